@@ -1,0 +1,40 @@
+// Package source finds logs and reads them as lines: from files, folders, globs, archives and
+// standard input, with any container framing removed.
+package source
+
+import (
+	"context"
+
+	"llmtail/parsers"
+	"llmtail/parsers/fact"
+)
+
+// Log takes the lines of one log: a file and its rotated siblings, oldest first.
+type Log interface {
+	// Line lends one whole line, and returns false if the rest is not needed.
+	Line(parsers.Line) bool
+	// TooLarge tells of a line beyond parsers.MaxRecordBytes.
+	TooLarge()
+	// Close ends the log. Lines that came before an error still count.
+	Close(err error)
+	// Discard ends the log and withdraws its lines, because it will be read again in a better order.
+	Discard()
+}
+
+// Input is what to read.
+type Input struct {
+	// Paths are files, folders, globs, archives or "-".
+	Paths []string
+	// Optional paths, such as the default locations, may be missing.
+	Optional bool
+	// Shard selects the origins of one shard, from 0, of Shards. Zero Shards selects all.
+	Shard, Shards int
+	// Progress, if set, is told how many bytes of how many have been read. total is 0 if unknown.
+	Progress func(done, total int64)
+}
+
+// Read reads every log of the input, several at a time. open is called concurrently, once for each log;
+// named says that the user gave that very file. The error joins the paths that could not be read at all.
+func Read(ctx context.Context, in Input, open func(origin fact.Origin, named bool) Log) error {
+	return nil
+}
