@@ -1,0 +1,250 @@
+package qwen
+
+import (
+	"slices"
+	"strings"
+
+	"llmtail/parsers"
+	"llmtail/parsers/fact"
+	"llmtail/parsers/jsonview"
+)
+
+const (
+	// The agent waits at least minResendGap before it asks again for an answer that it rejected, and under
+	// 10 s. Calls that simply follow an answer start at once.
+	minResendGap = 450
+	maxResendGap = 30_000
+	// resendHold covers that wait and the next attempt, which is logged only at its end.
+	resendHold = 5 * fact.Minute
+	// messageHold covers the moment between an event and its assistant record.
+	messageHold = 300
+	// maxThreads bounds the state. The thread that has been quiet for longest is forgotten.
+	maxThreads = 64
+)
+
+// chat reads the transcript of a session, which has a timed event for each attempt.
+type chat struct {
+	Main      thread
+	Subagents []*thread `json:",omitzero"`
+	// Answered means that the last word was the model's, and called no tool.
+	Answered bool `json:",omitzero"`
+
+	// next is the fact being built. It lives here so that it is not allocated for each line.
+	next fact.Fact
+}
+
+// thread is the latest attempt of the main conversation or of one sub-agent.
+type thread struct {
+	Last fact.Fact `json:",omitzero"`
+	// Began is the start of the thread's first attempt.
+	Began fact.Time `json:",omitzero"`
+	// Doubtful means that nothing has yet shown that the agent accepted Last.
+	Doubtful bool `json:",omitzero"`
+	// TTFT is Last's as logged. It may count only once the answer is known to hold text.
+	TTFT fact.Number `json:",omitzero"`
+}
+
+func isTranscript(record jsonview.Value) bool {
+	return (record.Get("systemPayload").IsObject() || record.Get("message", "parts").IsArray()) &&
+		record.Get("sessionId").IsString() && record.Get("uuid").IsString()
+}
+
+func isChat(r *parsers.Record) bool {
+	return isTranscript(r.JSON) && !r.JSON.Get("isSidechain").IsTrue()
+}
+
+func (c *chat) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
+	record := r.JSON
+	session, kind := record.Get("sessionId").Name(), record.Get("type").Peek()
+	if session == "" || record.Get("isSidechain").IsTrue() || record.Get("message", "content").Exists() {
+		return parsers.Foreign
+	}
+	if record.Get("forkedFrom").Exists() {
+		return parsers.Copied
+	}
+	at := record.Get("timestamp").Time()
+	out.Alive("", session, at)
+	c.next = fact.Fact{Session: session, At: at}
+	switch kind {
+	case "system":
+		return c.system(r, out)
+	case "assistant":
+		out.Answer(record.Get("version").Name())
+		c.assistant(record.Get("message", "parts"), out)
+	case "user":
+		c.user(record, out)
+	}
+	return parsers.Understood
+}
+
+func (c *chat) system(r *parsers.Record, out *parsers.Output) parsers.Reading {
+	event := r.JSON.Get("systemPayload", "uiEvent")
+	switch name := event.Get("event.name").Peek(); name {
+	case responseEvent, errorEvent:
+		if !readAttempt(&c.next, event) {
+			return parsers.Incomplete
+		}
+		c.next.Version, c.next.Project = r.JSON.Get("version").Name(), r.Keep(parsers.Project(r.JSON.Get("cwd").Text()))
+		c.attempt(name, event, out)
+	case toolEvent:
+		if !readTool(&c.next, event) {
+			return parsers.Incomplete
+		}
+		if c.next.Key == 0 {
+			c.next.Key = fact.KeyOf(r.JSON.Get("uuid").Peek()).With(int64(c.next.End))
+		}
+		c.tool(event, out)
+	case "":
+		if r.JSON.Get("subtype").Peek() == "chat_compression" {
+			c.Main.accept(out)
+		}
+	}
+	return parsers.Understood
+}
+
+func (c *chat) attempt(name string, event jsonview.Value, out *parsers.Output) {
+	f := &c.next
+	var a answer
+	if name == responseEvent {
+		a = readResponse(f, event)
+	} else {
+		readError(f, event)
+	}
+	if f.Role == fact.Side {
+		out.Emit(f)
+		return
+	}
+	t := c.thread(f, out)
+	if repeats(f, &t.Last) {
+		return
+	}
+	if f.Role == fact.Main && c.Answered && f.Lane == t.Last.Lane && !a.ttft.Known {
+		// Only the check of who speaks next follows a finished answer without streaming.
+		f.Role, c.Answered = fact.Side, f.Outcome != fact.Success
+		f.Flags |= fact.Unstreamed
+	}
+	t.advance(f, a, out)
+}
+
+// advance lets a new attempt decide the fate of the one before it, and take its place.
+func (t *thread) advance(f *fact.Fact, a answer, out *parsers.Output) {
+	if gap := f.Start - t.Last.End; t.Doubtful && f.Lane == t.Last.Lane && f.Session == t.Last.Session && gap >= minResendGap && gap <= maxResendGap {
+		reject(&t.Last)
+		out.Emit(&t.Last)
+	}
+	t.accept(out)
+	t.Last, t.TTFT = *f, a.ttft
+	t.Doubtful = f.Outcome == fact.Success && f.Role != fact.Side && a.mayBeEmpty()
+	if t.Doubtful {
+		t.Last.Hold = resendHold
+	} else if f.Role == fact.Main && a.ttft.Known && f.FirstChunk == 0 {
+		t.Last.Hold = messageHold
+	}
+	out.Emit(&t.Last)
+}
+
+// accept releases the latest answer.
+func (t *thread) accept(out *parsers.Output) {
+	t.Doubtful = false
+	if t.Last.Hold != 0 {
+		t.Last.Hold = 0
+		out.Emit(&t.Last)
+	}
+}
+
+func (c *chat) find(f *fact.Fact) *thread {
+	if f.Thread == "" {
+		return &c.Main
+	}
+	for _, t := range c.Subagents {
+		if t.Last.Thread == f.Thread {
+			return t
+		}
+	}
+	return nil
+}
+
+func (c *chat) thread(f *fact.Fact, out *parsers.Output) *thread {
+	if t := c.find(f); t != nil {
+		return t
+	}
+	if len(c.Subagents) == maxThreads {
+		c.forget(slices.MinFunc(c.Subagents, func(a, b *thread) int { return int(a.Last.End - b.Last.End) }), out)
+	}
+	t := &thread{Began: f.Start}
+	c.Subagents = append(c.Subagents, t)
+	return t
+}
+
+func (c *chat) forget(t *thread, out *parsers.Output) {
+	t.accept(out)
+	c.Subagents = slices.DeleteFunc(c.Subagents, func(other *thread) bool { return other == t })
+}
+
+func (c *chat) tool(event jsonview.Value, out *parsers.Output) {
+	f := &c.next
+	if t := c.find(f); t != nil && t.Last.Prompt == f.Prompt {
+		t.accept(out)
+	}
+	out.Emit(f)
+	if f.Name != "agent" && f.Name != "task" {
+		return
+	}
+	if t := c.ranBy(f, event.Get("call_id").Peek()); t != nil {
+		c.forget(t, out)
+		*f = fact.Fact{Kind: fact.Ended, Session: f.Session, Thread: t.Last.Thread, At: f.End}
+		out.Emit(f)
+	}
+}
+
+// ranBy finds the sub-agent that ended with a call: the one named after the call or,
+// in older versions, the only one that began during it.
+func (c *chat) ranBy(call *fact.Fact, callID string) (found *thread) {
+	count := 0
+	for _, t := range c.Subagents {
+		if t.Began < call.Start || t.Last.Thread == call.Thread {
+			continue
+		}
+		if callID != "" && strings.HasSuffix(t.Last.Thread, callID) {
+			return t
+		}
+		found, count = t, count+1
+	}
+	if count != 1 {
+		return nil
+	}
+	return found
+}
+
+func (c *chat) assistant(parts jsonview.Value, out *parsers.Output) {
+	var hasText, hasCall bool
+	for part := range parts.Items() {
+		hasText = hasText || part.Get("text").Peek() != ""
+		hasCall = hasCall || part.Get("functionCall").Exists()
+	}
+	t := &c.Main
+	if last := &t.Last; last.Hold != 0 {
+		setTTFT(last, t.TTFT, hasText)
+	} else if last.Role == fact.Side && last.Outcome == fact.Success && c.next.At-last.End < minResendGap {
+		// It was no check after all: a hook made the conversation go on.
+		last.Role, last.Flags = fact.Main, last.Flags&^fact.Unstreamed
+		out.Emit(last)
+	}
+	t.accept(out)
+	if c.Answered = !hasCall; c.Answered && c.next.At != 0 {
+		c.next.Kind = fact.Ended
+		out.Emit(&c.next)
+	}
+}
+
+func (c *chat) user(record jsonview.Value, out *parsers.Output) {
+	c.Answered = false
+	if record.Get("subtype").Peek() == "mid_turn_user_message" || c.next.At == 0 {
+		return
+	}
+	c.Main.accept(out)
+	// A sub-agent in the background may outlive the prompt, but only an answer in doubt needs remembering.
+	c.Subagents = slices.DeleteFunc(c.Subagents, func(t *thread) bool { return !t.Doubtful })
+	c.next.Kind = fact.Prompt
+	out.Emit(&c.next)
+}
