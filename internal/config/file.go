@@ -1,0 +1,105 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/xrash/smetrics"
+	"go.yaml.in/yaml/v3"
+)
+
+const systemFile = "/etc/llmtail/llmtail.yaml"
+
+// defaultFile is the user's file if there is one, else the system's, else "".
+func (s Sources) defaultFile() string {
+	userFolder := cmp.Or(s.Getenv("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config"))
+	for _, file := range []string{filepath.Join(userFolder, "llmtail", "llmtail.yaml"), systemFile} {
+		if _, err := os.Stat(file); err == nil && filepath.IsAbs(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+// readFile returns the entries of every command, so that any command finds a mistake in the file.
+func readFile(file string) ([]entry, error) {
+	if file == "" {
+		return nil, nil
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	defer f.Close()
+
+	var entries []entry
+	var problems []error
+	lines := map[*Setting]int{}
+	for decoder := yaml.NewDecoder(f); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return entries, errors.Join(problems...)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+		root := document.Content[0]
+		if root.Kind != yaml.MappingNode && !isNull(root) {
+			return nil, fmt.Errorf("%s:%d: expected lines of the form `key: value`", file, root.Line)
+		}
+		for i := 0; i < len(root.Content); i += 2 {
+			key := root.Content[i]
+			e, err := readEntry(key.Value, root.Content[i+1])
+			e.place = fmt.Sprintf("%s:%d: %s", file, key.Line, key.Value)
+			switch first := lines[e.setting]; {
+			case err != nil:
+				problems = append(problems, fmt.Errorf("%s: %w", e.place, err))
+			case first != 0:
+				problems = append(problems, fmt.Errorf("%s: already set on line %d", e.place, first))
+			case e.texts != nil:
+				entries, lines[e.setting] = append(entries, e), key.Line
+			}
+		}
+	}
+}
+
+// readEntry gives no texts for a key without a value.
+func readEntry(key string, value *yaml.Node) (entry, error) {
+	e := entry{setting: named(strings.ReplaceAll(strings.ToLower(key), "_", "-"))}
+	switch {
+	case e.setting == nil:
+		return e, fmt.Errorf("unknown key%s", suggestion(key))
+	case e.setting.PerCall:
+		return e, fmt.Errorf("this is for one call only: use --%s", e.setting.Name)
+	case isNull(value):
+		return e, nil
+	}
+	value = cmp.Or(value.Alias, value)
+	items := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		items, e.texts = value.Content, []string{}
+	}
+	for _, item := range items {
+		if item = cmp.Or(item.Alias, item); item.Kind != yaml.ScalarNode {
+			return e, errors.New("expected a value or a list of values")
+		}
+		e.texts = append(e.texts, item.Value)
+	}
+	return e, nil
+}
+
+func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
+
+func suggestion(key string) string {
+	best, bestScore := "", 0.85
+	for _, s := range Settings {
+		if score := smetrics.JaroWinkler(strings.ToLower(key), s.Key(), 0.7, 4); !s.PerCall && score > bestScore {
+			best, bestScore = "; did you mean "+s.Key()+"?", score
+		}
+	}
+	return best
+}

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Config is every setting's value. A zero field was not set and has no default.
+type Config struct {
+	// File is the YAML file that was read, if any.
+	File string
+
+	Paths, Formats []string
+
+	Since, Until             time.Time
+	Agents, Models, Sessions []string
+
+	Endpoint, Protocol, Output string
+	Signals                    []string
+
+	StateDir, Listen string
+
+	Format, By, Baseline string
+	NoFollow             bool
+}
+
+// Setting declares a flag, its LLMTAIL_ variable and its key in the YAML file.
+type Setting struct {
+	Name string
+	// Usage names the value between backquotes.
+	Usage   string
+	Default string
+	// Commands take the setting. Two settings may share a name if they share no command.
+	Commands []string
+	// PerCall settings make sense for one call only, so the file has no key for them.
+	PerCall bool
+	// Excludes names a setting that this one overrides from a weaker place and contradicts in the same one.
+	Excludes string
+	Value    Value
+}
+
+var (
+	everywhere = []string{"run", "backfill", "requests", "report", "explain", "doctor", "tap"}
+	selecting  = []string{"run", "backfill", "requests", "report", "explain", "doctor"}
+	exporting  = []string{"run", "backfill", "doctor"}
+)
+
+// PathsSetting is given as arguments and has no flag.
+const PathsSetting = "paths"
+
+// Settings declares each setting once, in the order of the help.
+var Settings = []Setting{
+	{Name: "format", Usage: "print as `FORMAT`: table, jsonl or csv", Default: "table", Commands: []string{"requests"}, PerCall: true,
+		Value: one(func(c *Config) *string { return &c.Format }, choice("table", "jsonl", "csv"))},
+	{Name: "format", Usage: "print as `FORMAT`: table or json", Default: "table", Commands: []string{"report"}, PerCall: true,
+		Value: one(func(c *Config) *string { return &c.Format }, choice("table", "json"))},
+	{Name: "by", Usage: "one row for each `GROUP`: model, agent, day or project", Default: "model", Commands: []string{"report"},
+		Value: one(func(c *Config) *string { return &c.By }, choice("model", "agent", "day", "project"))},
+	{Name: "baseline", Usage: "compare with an earlier `PERIOD`: previous, a length such as 30d, a day, or FROM..TO", Commands: []string{"report"}, PerCall: true,
+		Value: one(func(c *Config) *string { return &c.Baseline }, text)},
+	{Name: "no-follow", Usage: "stop at the end of the file", Commands: []string{"tap"}, PerCall: true,
+		Value: toggle(func(c *Config) *bool { return &c.NoFollow })},
+
+	{Name: "endpoint", Usage: "send OTLP to `URL`; OTEL_EXPORTER_OTLP_* variables work too", Commands: exporting, Excludes: "output",
+		Value: one(func(c *Config) *string { return &c.Endpoint }, text)},
+	{Name: "protocol", Usage: "OTLP `PROTOCOL`: grpc or http/protobuf", Commands: exporting,
+		Value: one(func(c *Config) *string { return &c.Protocol }, choice("grpc", "http/protobuf"))},
+	{Name: "output", Usage: "append OTLP/JSON lines to `FILE`", Commands: exporting, Excludes: "endpoint",
+		Value: one(func(c *Config) *string { return &c.Output }, path)},
+	{Name: "signals", Usage: "`LIST` of what to export: traces, logs, metrics, requests", Default: "traces,logs,metrics", Commands: exporting,
+		Value: list(func(c *Config) *[]string { return &c.Signals }, choice("traces", "logs", "metrics", "requests"))},
+
+	{Name: "state-dir", Usage: "keep the state in `DIR`", Commands: []string{"run", "doctor"},
+		Value: one(func(c *Config) *string { return &c.StateDir }, path)},
+	{Name: "listen", Usage: "serve /metrics and /healthz on `ADDR`; a bare port means loopback", Commands: []string{"run"},
+		Value: one(func(c *Config) *string { return &c.Listen }, text)},
+
+	{Name: "since", Usage: "only requests that end at or after `TIME`: 2h, 7d, yesterday, a date or RFC 3339", Commands: selecting,
+		Value: one(func(c *Config) *time.Time { return &c.Since }, since)},
+	{Name: "until", Usage: "only requests that end before `TIME`; a day counts whole", Commands: selecting,
+		Value: one(func(c *Config) *time.Time { return &c.Until }, until)},
+	{Name: "agent", Usage: "only the agent `NAME`; repeat it or use commas", Commands: selecting,
+		Value: list(func(c *Config) *[]string { return &c.Agents }, text)},
+	{Name: "model", Usage: "only the model `NAME`, which may be a glob", Commands: selecting,
+		Value: list(func(c *Config) *[]string { return &c.Models }, text)},
+	{Name: "session", Usage: "only the session `ID`, which may be shortened", Commands: selecting,
+		Value: list(func(c *Config) *[]string { return &c.Sessions }, text)},
+
+	{Name: PathsSetting, Usage: "files, folders, globs and archives to read", Commands: selecting,
+		Value: paths(func(c *Config) *[]string { return &c.Paths })},
+	{Name: "formats", Usage: "also read the YAML log formats in `PATH`, a file or folder", Commands: everywhere,
+		Value: paths(func(c *Config) *[]string { return &c.Formats })},
+}
+
+// For lists the settings of a command.
+func For(command string) []Setting {
+	return slices.DeleteFunc(slices.Clone(Settings), func(s Setting) bool { return !slices.Contains(s.Commands, command) })
+}
+
+// Key is the setting's name in the YAML file.
+func (s *Setting) Key() string { return strings.ReplaceAll(s.Name, "-", "_") }
+
+// Variable is the setting's environment variable.
+func (s *Setting) Variable() string { return "LLMTAIL_" + strings.ToUpper(s.Key()) }

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Value reads a setting's text into its field.
+type Value struct {
+	// IsList values may be given several times. IsToggle values are flags without an argument.
+	IsList, IsToggle bool
+	// arePaths says that a variable separates its items as PATH does.
+	arePaths bool
+	set      func(c *Config, texts []string, in scope) error
+	clear    func(c *Config)
+}
+
+// scope is what relative values are relative to.
+type scope struct {
+	now time.Time
+	// folder is the YAML file's, and empty elsewhere.
+	folder, home string
+}
+
+type parser[T any] func(text string, in scope) (T, error)
+
+func one[T any](field func(*Config) *T, parse parser[T]) Value {
+	return Value{
+		clear: func(c *Config) { *field(c) = *new(T) },
+		set: func(c *Config, texts []string, in scope) (err error) {
+			if len(texts) != 1 {
+				return errors.New("it takes one value, not a list")
+			}
+			*field(c), err = parse(texts[0], in)
+			return err
+		},
+	}
+}
+
+func toggle(field func(*Config) *bool) Value {
+	v := one(field, boolean)
+	v.IsToggle = true
+	return v
+}
+
+// list takes items that are repeated, separated by commas, or both.
+func list[T any](field func(*Config) *[]T, parse parser[T]) Value {
+	return Value{IsList: true, set: func(c *Config, texts []string, in scope) (err error) {
+		var items []string
+		for item := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, item)
+			}
+		}
+		*field(c), err = parseAll(items, in, parse)
+		return err
+	}}
+}
+
+// paths is a list whose items may hold commas.
+func paths(field func(*Config) *[]string) Value {
+	return Value{IsList: true, arePaths: true, set: func(c *Config, texts []string, in scope) (err error) {
+		*field(c), err = parseAll(texts, in, path)
+		return err
+	}}
+}
+
+func parseAll[T any](texts []string, in scope, parse parser[T]) ([]T, error) {
+	var items []T
+	for _, text := range texts {
+		item, err := parse(text, in)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func text(text string, _ scope) (string, error) { return strings.TrimSpace(text), nil }
+
+func choice(options ...string) parser[string] {
+	return func(text string, _ scope) (string, error) {
+		if option := strings.ToLower(strings.TrimSpace(text)); slices.Contains(options, option) {
+			return option, nil
+		}
+		return "", fmt.Errorf("%q is not one of %s", text, strings.Join(options, ", "))
+	}
+}
+
+// path expands ~, which no shell has done in a file or a quoted glob.
+func path(text string, in scope) (string, error) {
+	switch {
+	case in.home != "" && (text == "~" || strings.HasPrefix(text, "~/")):
+		return filepath.Join(in.home, text[1:]), nil
+	case in.folder == "" || text == "" || text == "-" || filepath.IsAbs(text):
+		return text, nil
+	default:
+		return filepath.Join(in.folder, text), nil
+	}
+}
+
+func boolean(text string, _ scope) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", text)
+}
+
+func count(text string, _ scope) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || n < 0 {
+		return 0, fmt.Errorf("%q is not a whole number from 0 up", text)
+	}
+	return n, nil
+}
+
+func size(text string, _ scope) (int64, error) {
+	n, err := humanize.ParseBytes(strings.TrimSpace(text))
+	if err != nil || int64(n) <= 0 {
+		return 0, fmt.Errorf("%q is not a size such as 512MB or 2GiB", text)
+	}
+	return int64(n), nil
+}
+
+func duration(text string, _ scope) (time.Duration, error) {
+	if length, ok := parseLength(normalise(text)); ok && length > 0 {
+		return length, nil
+	}
+	return 0, fmt.Errorf("%q is not a length of time such as 30s, 5m or 7d", text)
+}
+
+func since(text string, in scope) (time.Time, error) {
+	period, err := ParseTime(text, in.now)
+	return period.From, err
+}
+
+func until(text string, in scope) (time.Time, error) {
+	period, err := ParseTime(text, in.now)
+	return period.To, err
+}

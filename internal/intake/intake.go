@@ -1,0 +1,117 @@
+// Package intake takes the paths of a command that reads once and gives their facts,
+// with an account of what was left out and why.
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+
+	"llmtail/correlate"
+	"llmtail/internal/pipeline"
+	"llmtail/internal/source"
+	"llmtail/internal/terminal"
+	"llmtail/parsers"
+	"llmtail/timing"
+)
+
+// Locations lists where the agents write for one user.
+func Locations(agents []*parsers.Agent, home parsers.Home) []string {
+	var paths []string
+	for _, agent := range agents {
+		if agent.Locations == nil {
+			continue
+		}
+		for _, path := range agent.Locations(home) {
+			if !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// CurrentHome is the surroundings of the user who runs llmtail.
+func CurrentHome() (parsers.Home, error) {
+	dir, err := os.UserHomeDir()
+	return parsers.Home{Dir: dir, Getenv: os.Getenv, ReadFile: func(path string) []byte {
+		settings, _ := os.ReadFile(path) // Most settings files do not exist.
+		return settings
+	}}, err
+}
+
+// Input is the facts of some logs, and what became of the files.
+type Input struct {
+	*pipeline.Logs
+	Survey
+	// Negative counts the timings that were dropped so far.
+	Negative int
+
+	warn func(string)
+}
+
+// Load reads the input and warns of what it left out. each, if not nil, is told of every file.
+// The Input is never nil. The error says that no log was recognised.
+func Load(ctx context.Context, agents []*parsers.Agent, in source.Input, warn func(string), each func(*pipeline.File)) (*Input, error) {
+	input := &Input{warn: warn}
+	input.Logs = pipeline.Load(ctx, agents, in, func(f *pipeline.File) {
+		if input.add(f); each != nil {
+			each(f)
+		}
+	})
+	if ctx.Err() != nil {
+		return input, context.Cause(ctx)
+	}
+	for _, warning := range input.Warnings() {
+		warn(warning)
+	}
+	// A shard may rightly be left without any of the logs.
+	if input.Files == 0 && in.Shards <= 1 {
+		return input, input.nothingFound(in)
+	}
+	return input, nil
+}
+
+func (in *Input) nothingFound(from source.Input) error {
+	if in.Err != nil && in.Unknown == 0 {
+		return in.Err
+	}
+	message := "no agent logs found"
+	if in.Unknown > 0 {
+		message += " among " + terminal.Counted(in.Unknown, "file")
+	}
+	message += ". Looked in:\n  " + strings.Join(from.Paths, "\n  ")
+	if from.Optional {
+		message += "\nIf the logs are elsewhere, name their file, folder or archive."
+	}
+	return errors.Join(in.Err, errors.New(message))
+}
+
+// Timed yields the selected requests by end time, with their numbers, which are only lent.
+func (in *Input) Timed(filter pipeline.Filter) iter.Seq2[*correlate.Request, *timing.Timing] {
+	return func(yield func(*correlate.Request, *timing.Timing) bool) {
+		var t timing.Timing
+		for r := range in.Requests(filter) {
+			t = timing.Of(r)
+			if in.Negative += t.Negative; !yield(r, &t) {
+				return
+			}
+		}
+	}
+}
+
+// Finish warns of dropped timings, and returns an error if some input was unreadable. Call it after the work.
+func (in *Input) Finish() error {
+	if in.Negative > 0 {
+		in.warn(fmt.Sprintf("left out %s that came out negative; the clock of the agent's machine may have been set back",
+			terminal.Counted(in.Negative, "timing")))
+	}
+	if in.Err != nil {
+		return fmt.Errorf("the result lacks what could not be read:\n%w", in.Err)
+	}
+	return nil
+}
