@@ -4,7 +4,10 @@ package source
 
 import (
 	"context"
+	"errors"
+	"os"
 
+	"llmtail/internal/source/framing"
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
 )
@@ -36,5 +39,51 @@ type Input struct {
 // Read reads every log of the input, several at a time. open is called concurrently, once for each log;
 // named says that the user gave that very file. The error joins the paths that could not be read at all.
 func Read(ctx context.Context, in Input, open func(origin fact.Origin, named bool) Log) error {
-	return nil
+	found := find(ctx, in)
+	for _, family := range families(found.files, func(f file) Rotation { return f.rotation }) {
+		log := open(OriginOf(family[0].path), family[0].named)
+		var framer framing.Framer
+		var errs []error
+		for _, f := range family {
+			errs = append(errs, readFile(f.path, &framer, log))
+		}
+		for _, stream := range []parsers.Stream{parsers.Stdout, parsers.Stderr} {
+			if line, ok := framer.Flush(stream); ok {
+				log.Line(line)
+			}
+		}
+		log.Close(errors.Join(errs...))
+	}
+	return errors.Join(found.errs...)
+}
+
+func readFile(path string, framer *framing.Framer, log Log) (err error) {
+	f := os.Stdin
+	if path != stdinPath {
+		if f, err = os.Open(path); err != nil {
+			return err
+		}
+		defer f.Close()
+	}
+	content, err := Decompress(f)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	lines := framing.NewScanner(content, framing.Cursor{})
+	defer lines.Close()
+	add := func(raw []byte) {
+		if line, outcome := framer.Add(raw, framing.Position{}); outcome == framing.TooLarge || lines.TooLarge() {
+			log.TooLarge()
+		} else if outcome == framing.Whole {
+			log.Line(line)
+		}
+	}
+	for lines.Scan() {
+		add(lines.Bytes())
+	}
+	if len(lines.Tail()) > 0 {
+		add(lines.Tail())
+	}
+	return lines.Err()
 }

@@ -1,0 +1,87 @@
+package framing
+
+import (
+	"bytes"
+	"encoding/hex"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"llmtail/parsers"
+)
+
+// parseDocker reads {"log":"…","stream":"…",…,"time":"…"}, which Docker writes in just that order.
+// A quote inside a JSON string is escaped, so the searches below cannot match content.
+func (f *Framer) parseDocker(raw []byte, fr *frame) {
+	const streamKey, timeKey = `","stream":"std`, `,"time":"`
+	rest, ok := bytes.CutPrefix(raw, []byte(`{"log":"`))
+	if !ok {
+		return
+	}
+	timeAt := lastIndex(rest, timeKey)
+	streamAt := lastIndex(rest[:max(timeAt, 0)], streamKey)
+	if streamAt < 0 {
+		return
+	}
+	stamp, _, end := f.clock.cut(rest[timeAt+len(timeKey):])
+	if stamp == 0 || string(bytes.TrimSuffix(end, []byte{0})) != `"}` {
+		return
+	}
+	if bytes.HasPrefix(rest[streamAt+len(streamKey):], []byte(`err"`)) {
+		fr.Stream = parsers.Stderr
+	}
+	fr.Bytes, fr.Stamp, fr.kind = rest[:streamAt], stamp, docker
+	if fr.isPartial = !endsInNewline(fr.Bytes); !fr.isPartial {
+		fr.Bytes = fr.Bytes[:len(fr.Bytes)-len(`\n`)]
+	}
+}
+
+// lastIndex is quicker than bytes.LastIndex for a key that is close to the end.
+func lastIndex(data []byte, key string) int {
+	for i := len(data) - len(key); i >= 0; i-- {
+		if data[i] == key[0] && string(data[i:i+len(key)]) == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// endsInNewline tells an escaped line end from an escaped backslash before the letter n.
+func endsInNewline(escaped []byte) bool {
+	before, ok := bytes.CutSuffix(escaped, []byte("n"))
+	return ok && (len(before)-len(bytes.TrimRight(before, `\`)))%2 == 1
+}
+
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// appendUnescaped decodes the inside of a JSON string, never to more bytes than it had. The
+// libraries' decoders allocate for each line. A malformed escape is kept as it is.
+func appendUnescaped(out, escaped []byte) []byte {
+	for {
+		i := bytes.IndexByte(escaped, '\\')
+		if i < 0 || i == len(escaped)-1 {
+			return append(out, escaped...)
+		}
+		out, escaped = append(out, escaped[:i]...), escaped[i:]
+		if c := unescaped[escaped[1]]; c != 0 {
+			out, escaped = append(out, c), escaped[2:]
+		} else if r, rest, ok := cutCodeUnit(escaped); ok {
+			if low, after, ok := cutCodeUnit(rest); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
+				r, rest = utf16.DecodeRune(r, low), after
+			}
+			out, escaped = utf8.AppendRune(out, r), rest
+		} else {
+			out, escaped = append(out, '\\'), escaped[1:]
+		}
+	}
+}
+
+// cutCodeUnit reads a leading \uXXXX.
+func cutCodeUnit(escaped []byte) (unit rune, rest []byte, ok bool) {
+	const size = len(`\u0000`)
+	if len(escaped) < size || string(escaped[:2]) != `\u` {
+		return 0, nil, false
+	}
+	var pair [2]byte
+	_, err := hex.Decode(pair[:], escaped[2:size])
+	return rune(pair[0])<<8 | rune(pair[1]), escaped[size:], err == nil
+}
