@@ -79,13 +79,13 @@ func (c *chat) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 
 func (c *chat) system(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	event := r.JSON.Get("systemPayload", "uiEvent")
-	switch name := event.Get("event.name").Peek(); name {
+	switch kind := event.Get("event.name").Peek(); kind {
 	case responseEvent, errorEvent:
 		if !readAttempt(&c.next, event) {
 			return parsers.Incomplete
 		}
 		c.next.Version, c.next.Project = r.JSON.Get("version").Name(), r.Keep(parsers.Project(r.JSON.Get("cwd").Text()))
-		c.attempt(name, event, out)
+		c.attempt(kind, event, out)
 	case toolEvent:
 		if !readTool(&c.next, event) {
 			return parsers.Incomplete
@@ -102,14 +102,9 @@ func (c *chat) system(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	return parsers.Understood
 }
 
-func (c *chat) attempt(name string, event jsonview.Value, out *parsers.Output) {
+func (c *chat) attempt(kind string, event jsonview.Value, out *parsers.Output) {
 	f := &c.next
-	var a answer
-	if name == responseEvent {
-		a = readResponse(f, event)
-	} else {
-		readError(f, event)
-	}
+	a := readOutcome(f, kind, event)
 	if f.Role == fact.Side {
 		out.Emit(f)
 		return

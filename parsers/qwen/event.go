@@ -17,8 +17,8 @@ const (
 	toolEvent     = eventPrefix + "tool_call"
 )
 
-// heldCallSlack is how close to an answer's end the agent shows tool calls that it held back while they streamed.
-const heldCallSlack = 50
+// instant is how far apart two lines of the same moment may be dated.
+const instant = 50
 
 // setCaller reads who made a request from its prompt id: "<session>########<n>" or random hex on the main thread,
 // "<session>#<sub-agent>#<round>" in a sub-agent, and a word for the agent's own calls.
@@ -30,6 +30,13 @@ func setCaller(f *fact.Fact, promptID string) {
 		f.Role = fact.Side
 	case last > first+1 && promptID[first+1] != '#':
 		f.Role, f.Thread = fact.Subagent, promptID[first+1:last]
+	}
+}
+
+// admitSideCalls is for sources that cannot tell a prompt's own requests from the checks that share its id.
+func admitSideCalls(f *fact.Fact) {
+	if f.Role == fact.Main {
+		f.Role |= fact.Side
 	}
 }
 
@@ -88,7 +95,12 @@ type answer struct {
 	hasText, hasThoughts bool
 }
 
-func readResponse(f *fact.Fact, event jsonview.Value) answer {
+// readOutcome fills in what is particular to an api_response or an api_error.
+func readOutcome(f *fact.Fact, kind string, event jsonview.Value) answer {
+	if kind == errorEvent {
+		readError(f, event)
+		return answer{}
+	}
 	f.Outcome = fact.Success
 	f.Tokens = usage(event.Get("input_token_count"), event.Get("cached_content_token_count"),
 		event.Get("output_token_count"), event.Get("total_token_count"))
@@ -114,7 +126,7 @@ func setTTFT(f *fact.Fact, ttft fact.Number, hasText bool) {
 	if !ttft.Known || f.Start == 0 {
 		return
 	}
-	if at := f.Start.Add(fact.Millis(ttft.Value)); at <= f.End && (hasText || f.End-at > heldCallSlack) {
+	if at := f.Start.Add(fact.Millis(ttft.Value)); at <= f.End && (hasText || f.End-at > instant) {
 		f.FirstChunk = at
 		f.Flags |= fact.StatedFirstChunk
 	}
@@ -139,10 +151,13 @@ func usage(input, cached, output, total jsonview.Value) fact.Tokens {
 func readError(f *fact.Fact, event jsonview.Value) {
 	message := cmp.Or(event.Get("error_message").Text(), event.Get("error").Text())
 	fail(f, event.Get("status_code").Int(), event.Get("error_type").Peek(), message)
+	setTTFT(f, event.Get("ttft_ms").Count(), true)
 }
 
 // fail ends an attempt with an error, and the request too where the agent never retries.
 func fail(f *fact.Fact, status int, kind, message string) {
+	// A type such as "TypeError:UND_ERR_SOCKET" ends in the more telling part.
+	kind = kind[strings.LastIndexByte(kind, ':')+1:]
 	f.Outcome, f.Error = fact.Failure, fact.NewError(status, kind, message)
 	switch {
 	case strings.HasSuffix(kind, "AbortError"):
@@ -170,7 +185,7 @@ func repeats(f, before *fact.Fact) bool {
 	if f.ResponseID == "" {
 		return f.End-f.Start == before.End-before.Start
 	}
-	return max(f.Start-before.Start, before.Start-f.Start) <= heldCallSlack
+	return max(f.Start-before.Start, before.Start-f.Start) <= instant
 }
 
 // readTool reads a tool_call event. Its Key is left at zero where an old version gives no call id.
@@ -187,9 +202,9 @@ func readTool(f *fact.Fact, event jsonview.Value) bool {
 	return isDated && f.Start != 0
 }
 
-func nameTool(f *fact.Fact, name string) {
-	f.Name = name
-	switch name {
+func nameTool(f *fact.Fact, tool string) {
+	f.Name = tool
+	switch tool {
 	case "ask_user_question", "exit_plan_mode", "AskUserQuestion", "ExitPlanMode":
 		f.Flags |= fact.AwaitsPerson
 	}

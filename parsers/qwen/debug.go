@@ -1,0 +1,150 @@
+package qwen
+
+import (
+	"path"
+	"strings"
+
+	"llmtail/parsers"
+	"llmtail/parsers/fact"
+)
+
+const (
+	stampLength = len("2006-01-02T15:04:05.000Z")
+	uuidLength  = 36
+	// disorder is how far real entries may be out of order, and reaction how soon a warning follows its error.
+	disorder = 2 * fact.Second
+	reaction = 5 * fact.Second
+	// maxQuotedLines ends the doubt about an error whose end was never seen.
+	maxQuotedLines = 200
+)
+
+// debugLog reads the retry warnings of a session's debug file. It shows no success, so it makes no request.
+type debugLog struct {
+	// Warning is the latest one. While Within, the lines that follow still belong to it.
+	Warning fact.Fact `json:",omitzero"`
+	Within  bool      `json:",omitzero"`
+	// Latest is the time of the last entry.
+	Latest fact.Time `json:",omitzero"`
+	// Quoting counts the lines that may still be the unescaped text of an error, which can imitate entries.
+	Quoting int `json:",omitzero"`
+	// AfterAPIError means that this text is the provider's, and Imitation is the time that it last claimed.
+	AfterAPIError bool      `json:",omitzero"`
+	Imitation     fact.Time `json:",omitzero"`
+}
+
+// entry is a line of the form "<time> [LEVEL] [TAG] [trace_id=… span_id=…] text". Tag and trace are optional.
+type entry struct{ level, tag, text string }
+
+func splitEntry(line string) (e entry, ok bool) {
+	if len(line) < stampLength+2 || line[stampLength-1] != 'Z' || line[10] != 'T' {
+		return e, false
+	}
+	if e.level, e.text = bracketed(line[stampLength+1:]); e.level == "" {
+		return e, false
+	}
+	if !strings.HasPrefix(e.text, "[trace_id=") {
+		e.tag, e.text = bracketed(e.text)
+	}
+	if strings.HasPrefix(e.text, "[trace_id=") {
+		_, e.text = bracketed(e.text)
+	}
+	return e, true
+}
+
+func bracketed(text string) (inside, rest string) {
+	if strings.HasPrefix(text, "[") {
+		if end := strings.IndexByte(text, ']'); end > 0 {
+			return text[1:end], strings.TrimPrefix(text[end+1:], " ")
+		}
+	}
+	return "", text
+}
+
+// isDebugEntry knows the tags that are Qwen Code's own, since other agents' entries have the same shape.
+func isDebugEntry(r *parsers.Record) bool {
+	e, ok := splitEntry(r.Text)
+	switch e.tag {
+	case "RETRY", "MCP_RETRY", "QWEN_CODE_CHAT", "OPENAI_ERROR", "PRECONNECT", "MCP_HOT_RELOAD", "SKILL_MANAGER",
+		"MEMORY_DISCOVERY", "NON_INTERACTIVE_CLI":
+		return true
+	}
+	return ok && e.text == "Config initialization started"
+}
+
+// asSession is name if it has the shape of a session id.
+func asSession(name string) string {
+	if len(name) != uuidLength || strings.Count(name, "-") != 4 {
+		return ""
+	}
+	return name
+}
+
+func (d *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
+	e, ok := splitEntry(r.Text)
+	var at fact.Time
+	if ok {
+		at = fact.ParseTime(r.Text[:stampLength])
+	}
+	if at == 0 || d.imitates(e, at) {
+		return d.continuation(r.Text, out)
+	}
+	session := asSession(strings.TrimSuffix(path.Base(r.Path), ".txt"))
+	out.Alive("", session, at)
+	d.Latest, d.Within, d.Quoting = at, false, 0
+	if e.level != "WARN" && e.level != "ERROR" {
+		return parsers.Understood
+	}
+	d.AfterAPIError = e.tag == "OPENAI_ERROR"
+	if d.AfterAPIError || strings.Contains(e.text, "Error: ") {
+		d.Quoting = maxQuotedLines
+	}
+	if warning, isWarning := readWarning(e); isWarning {
+		warning.Session, warning.At = session, at
+		d.warn(warning, out)
+	}
+	return parsers.Understood
+}
+
+// imitates reports that an entry is really part of an error's text, because its time does not fit.
+func (d *debugLog) imitates(e entry, at fact.Time) bool {
+	if d.Quoting == 0 {
+		return false
+	}
+	isLate := d.AfterAPIError && e.tag == "RETRY" && at > d.Latest.Add(reaction)
+	if isLate || at == d.Imitation || at < d.Latest.Add(-disorder) {
+		d.Imitation = at
+		return true
+	}
+	return false
+}
+
+func (d *debugLog) warn(f fact.Fact, out *parsers.Output) {
+	f.Kind, f.Role, f.Key = fact.Failed, fact.Anyone, fact.Key(f.At).With(f.Number.Value).With(int64(f.Error.Status))
+	if last := &d.Warning; last.Verdict == fact.Final && f.Verdict == fact.Retried && f.At-last.At <= instant {
+		// One layer gave up, and another takes over.
+		f.Key, f.At, f.Revision = last.Key, last.At, last.Revision
+	}
+	d.Warning, d.Within = f, true
+	out.Emit(&d.Warning)
+}
+
+// continuation reads a further line of an entry: a field of the object that it prints, an error's text or its stack.
+func (d *debugLog) continuation(line string, out *parsers.Output) parsers.Reading {
+	switch {
+	case line == "}" || strings.HasPrefix(line, "    at "):
+		d.Within, d.Quoting = false, 0
+	case strings.HasPrefix(line, "} "):
+		if d.Within {
+			d.Warning.Error = describe(d.Warning.Error.Status, line)
+			out.Emit(&d.Warning)
+		}
+		d.Within, d.Quoting = false, maxQuotedLines
+	case d.Quoting > 0:
+		d.Quoting--
+	case strings.HasPrefix(line, `{"`):
+		return parsers.Foreign
+	case d.Within && readField(&d.Warning, line):
+		out.Emit(&d.Warning)
+	}
+	return parsers.Understood
+}

@@ -1,0 +1,157 @@
+package qwen
+
+import (
+	"cmp"
+	"strings"
+
+	"llmtail/parsers"
+	"llmtail/parsers/fact"
+	"llmtail/parsers/jsonview"
+)
+
+// errorMark opens the text that the agent prints in place of an answer, or after a broken one.
+const errorMark = "[API Error: "
+
+// stdout reads the stream-json output of 0.x, which shows no HTTP retry.
+type stdout struct{ streams }
+
+// isStdout knows the init line and, where that was rotated away, the lines that put their uuid second.
+func isStdout(r *parsers.Record) bool {
+	if !r.JSON.Get("session_id").IsString() {
+		return false
+	}
+	raw := r.JSON.Raw()
+	return r.JSON.Get("qwen_code_version").IsString() || strings.HasPrefix(raw, `{"type":"stream_event","uuid":`) ||
+		strings.HasPrefix(raw, `{"type":"user","uuid":`) && r.JSON.Get("message", "content").First().Get("is_error").Exists() ||
+		r.JSON.Get("message", "usage", "total_tokens").Exists()
+}
+
+func (p *stdout) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
+	s, reading := p.route(r, isStdout, out)
+	if s == nil {
+		return reading
+	}
+	switch r.JSON.Get("type").Peek() {
+	case "stream_event":
+		p.event(s, r.JSON.Get("event"), r.Stamp, out)
+	case "assistant":
+		p.assistant(s, r.JSON.Get("message"), r.Stamp, out)
+	case "user":
+		p.user(s, r.JSON.Get("message"), r.Stamp, out)
+	case "system":
+		p.system(s, r, out)
+	case "result":
+		// A sub-agent that fails prints one too, while its call is pending.
+		if len(s.Calls) == 0 && (!s.isOpen() || s.Stopped) {
+			s.end(r.Stamp, out)
+		}
+	}
+	return parsers.Understood
+}
+
+func (*stdout) system(s *stream, r *parsers.Record, out *parsers.Output) {
+	switch r.JSON.Get("subtype").Peek() {
+	case "init":
+		s.prompt(r, out)
+	case "retry":
+		s.resume(r.Stamp, out)
+		s.discard(out)
+	}
+}
+
+func (*stdout) event(s *stream, event jsonview.Value, at fact.Time, out *parsers.Output) {
+	if event.Get("type").Peek() == "message_stop" {
+		s.Stopped = true
+		s.release(out)
+		return
+	}
+	seen := parsers.Judge(event)
+	if seen == parsers.Invisible {
+		return
+	}
+	s.resume(at, out)
+	s.reopen(out)
+	s.Stopped = false
+	s.clearSuspect(out)
+	switch delta := event.Get("delta"); {
+	case strings.HasPrefix(delta.Get("text").Peek(), errorMark):
+		s.Suspect = at
+	case seen == parsers.Reasoning || delta.Get("text").Exists():
+		s.chunk(at, seen, out)
+	default:
+		// A tool call is held back until the stream ends, so it dates neither a stall nor the first answer.
+		s.Attempt.FirstChunk, s.LastChunk = cmp.Or(s.Attempt.FirstChunk, at), at
+	}
+}
+
+// clearSuspect counts a chunk that only quoted an error.
+func (s *stream) clearSuspect(out *parsers.Output) {
+	if at := s.Suspect; at != 0 {
+		s.Suspect = 0
+		s.chunk(at, parsers.Answer, out)
+	}
+}
+
+func (p *stdout) assistant(s *stream, message jsonview.Value, at fact.Time, out *parsers.Output) {
+	s.resume(at, out)
+	s.Model = cmp.Or(s.Model, message.Get("model").Name())
+	s.noteCalls(message, at)
+	used := message.Get("usage")
+	tokens := usage(used.Get("input_tokens"), used.Get("cache_read_input_tokens"), used.Get("output_tokens"), used.Get("total_tokens"))
+	if tokens.Output.Known || tokens.Input.Known || len(s.Calls) > 0 {
+		out.Answer(s.Version)
+		p.succeed(s, tokens, at, out)
+	} else if report, isError := errorReport(message); isError && (s.Suspect != 0 || s.LastChunk == 0) {
+		// The text could be a quotation, so of an HTTP error only the status is kept.
+		status := fact.LeadingStatus(report)
+		if status != 0 {
+			report = ""
+		}
+		s.Attempt.Error = fact.NewError(status, "", report)
+		s.finish(fact.Failure, cmp.Or(s.Suspect, at), out)
+	}
+}
+
+func (*stdout) succeed(s *stream, tokens fact.Tokens, at fact.Time, out *parsers.Output) {
+	s.clearSuspect(out)
+	f, end := &s.Attempt, cmp.Or(s.LastChunk, at)
+	if len(s.Calls) > 0 && f.FirstAnswer == 0 && end-f.FirstChunk <= instant {
+		f.FirstChunk, f.MaxGap = 0, fact.Number{}
+	}
+	f.Tokens = tokens
+	s.finish(fact.Success, end, out)
+}
+
+func errorReport(message jsonview.Value) (report string, found bool) {
+	for block := range message.Get("content").Items() {
+		text := block.Get("text").Peek()
+		if i := strings.LastIndex(text, errorMark); i >= 0 {
+			report, found = strings.TrimSuffix(text[i+len(errorMark):], "]"), true
+		}
+	}
+	return report, found
+}
+
+// user reads a tool's result. The next request begins at the last of them.
+func (*stdout) user(s *stream, message jsonview.Value, at fact.Time, out *parsers.Output) {
+	if !s.closeCalls(message, at, logsCallIDs(s.Version), out) {
+		return
+	}
+	if s.isOpen() && s.LastChunk == 0 {
+		s.Attempt.Start = at
+		out.Emit(&s.Attempt)
+		return
+	}
+	if s.isOpen() {
+		s.Attempt.Verdict = fact.Final
+		out.Emit(&s.Attempt)
+	}
+	s.begin(at, at, out)
+}
+
+// logsCallIDs reports whether a version's chat file names its tool calls, so that stdout's can be joined to them.
+func logsCallIDs(version string) bool {
+	major, rest, _ := strings.Cut(version, ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	return number(major, 1).Value > 0 || number(minor, 1).Value >= 24
+}
