@@ -31,12 +31,15 @@ func Table(screen *terminal.Screen, requests Requests) error {
 		terminal.Column{Title: "OUT", Right: true, Drop: 5},
 	)
 	for r, t := range requests {
-		rate, isKnown := t.TokensPerSecond()
+		speed := ""
+		if rate, isKnown := t.TokensPerSecond(); isKnown {
+			speed = Rate(rate)
+		}
 		table.Row(
 			terminal.Plain.Of(r.End().UTC().Local().Format(time.DateTime)), terminal.Dim.Of(ShortID(r.ID.String())),
 			terminal.Plain.Of(r.Agent), Name(r.Model), terminal.Plain.Of(r.Subagent), Outcome(r),
 			Count(t.Attempt), Duration(t.Setup), Duration(t.TTFT), Duration(t.FirstOutput), Duration(t.Duration),
-			Count(fact.Number{Value: int64(rate + 0.5), Known: isKnown}), Count(r.Tokens.Input), Count(r.Tokens.Output),
+			Name(speed), Count(r.Tokens.Input), Count(r.Tokens.Output),
 		)
 		if screen.Err() != nil {
 			break
