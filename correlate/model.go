@@ -73,6 +73,8 @@ type Attempt struct {
 	Delay fact.Number
 	// DelayStated means that the agent gave the delay. Otherwise it is the gap to the next attempt.
 	DelayStated bool
+
+	roundedDelay fact.Number
 }
 
 // Start is the first attempt's, and may be unknown.

@@ -2,6 +2,10 @@
 //
 // Settle is a pure function. A backfill calls it once for each session. A follower stores the
 // Session that it returns, adds new facts and calls it again.
+//
+// The attempts of each source are linked into chains, chains that tell of one request are merged into
+// a draft, and notes are attached. Each draft takes every field from its best evidence and is placed in
+// a prompt. What need wait no longer then leaves.
 package correlate
 
 import "llmtail/parsers/fact"
@@ -27,11 +31,23 @@ type Session struct {
 }
 
 // Memory is what later facts need to know about those that have settled.
-type Memory struct{}
+type Memory struct {
+	// Born is when the session's first fact was seen, on llmtail's clock.
+	Born    fact.Time `json:",omitzero"`
+	Heard   []heard   `json:",omitzero"`
+	Prompts []prompt  `json:",omitzero"`
+}
+
+// heard is how far one source has come in the session, on the log's clock.
+type heard struct {
+	Source      string
+	First, Last fact.Time
+	HasAttempts bool `json:",omitzero"`
+}
 
 // Watermark says how far the input has come.
 type Watermark struct {
-	// Now is llmtail's clock, to be held against each fact's Seen.
+	// Now is llmtail's clock, to be held against each fact's Seen. A backfill has none, and gets no receipts for a next call.
 	Now fact.Time
 	// Final means that no more facts will come, so nothing waits.
 	Final bool
@@ -44,19 +60,6 @@ type Ledger interface {
 	// Claimed reports whether any session has made the claim.
 	Claimed(Claim) bool
 }
-
-// Receipt recognises further evidence about something that has left. It is stored through its
-// MarshalBinary, under its session, End and ID.
-type Receipt struct {
-	ID  ID
-	End fact.Time
-}
-
-// MarshalBinary encodes the receipt.
-func (r Receipt) MarshalBinary() ([]byte, error) { return nil, nil }
-
-// UnmarshalBinary decodes what MarshalBinary wrote.
-func (r *Receipt) UnmarshalBinary([]byte) error { return nil }
 
 // Claim recognises a request that a fork repeats under another session id.
 type Claim struct {
@@ -75,20 +78,18 @@ type Settlement struct {
 	Due fact.Time
 }
 
-// Settle gives out what is complete at the watermark. It may reorder session.Facts.
+// Settle gives out what is complete at the watermark. It changes none of its arguments.
 func Settle(agent *fact.Agent, session Session, mark Watermark, ledger Ledger) Settlement {
-	return Settlement{Rest: session}
-}
-
-// Adopt moves the facts of a session that turned out to be a sub-agent onto a thread of its topmost ancestor.
-func Adopt(f *fact.Fact, ancestor string) {}
-
-// Nearest lists the indices of the paths that a log without session ids speaks for: those in its own
-// container or, for a file, those under the nearest enclosing folder that has any.
-func Nearest(log *fact.Origin, sessions []*fact.Origin) []int { return nil }
-
-// Share hands the facts of a log without session ids to the nearby sessions that they speak for, by
-// appending to their Facts. It returns those that must wait for a later call, and those that belong to the session "".
-func Share(agent *fact.Agent, loose []fact.Fact, nearby []*Session, mark Watermark) (waiting, unowned []fact.Fact) {
-	return nil, loose
+	s := newSettling(agent, &session, mark)
+	s.recall(ledger)
+	s.drafts = s.merge(s.chains())
+	s.attachNotes()
+	s.dropCopies(ledger)
+	s.placeInPrompts()
+	s.settleRequests()
+	s.settleWarnings()
+	s.settleTools()
+	s.settlePrompts()
+	s.keepTheRest()
+	return s.out
 }

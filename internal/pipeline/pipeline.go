@@ -3,25 +3,14 @@ package pipeline
 
 import (
 	"context"
-	"iter"
+	"errors"
+	"fmt"
+	"sync"
 
-	"llmtail/correlate"
 	"llmtail/internal/source"
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
 )
-
-// Filter selects requests, and the retries, tools and prompts that go with them. The zero Filter selects all.
-type Filter struct {
-	// Since is inclusive and Until exclusive. They select by a request's end.
-	Since, Until fact.Time
-	// A request must match one entry of each list that is not empty, in any letter case.
-	// A model may be a glob, and a session may be shortened.
-	Agents, Models, Sessions []string
-}
-
-// Apply removes from a result what the filter does not select.
-func (f *Filter) Apply(result *correlate.Result) {}
 
 // File is what became of one log.
 type File struct {
@@ -41,20 +30,72 @@ type File struct {
 type Logs struct {
 	// Err joins everything that was unreadable. The rest of the input was still read.
 	Err error
+
+	// sessions are in the order of their starts.
+	sessions []*session
 }
 
 // Load reads the input. each, if not nil, is told of every file, one at a time.
 func Load(ctx context.Context, agents []*parsers.Agent, in source.Input, each func(*File)) *Logs {
-	return &Logs{}
+	l := &loader{each: each}
+	err := source.Read(ctx, in, func(origin fact.Origin, named bool) source.Log {
+		r := &fileReader{loader: l, file: File{Origin: origin, Named: named}, packer: newPacker(&origin)}
+		r.decoder = parsers.NewDecoder(agents, origin.Path, r)
+		return r
+	})
+	return &Logs{Err: errors.Join(append(l.errs, err)...), sessions: assemble(l.blocks, l.parents)}
 }
 
-// Sessions correlates each session whole, in the order of their starts. It can be called again.
-// With each result comes a horizon: no later result holds anything that ends before it.
-func (l *Logs) Sessions(filter Filter) iter.Seq2[*correlate.Result, fact.Time] {
-	return func(func(*correlate.Result, fact.Time) bool) {}
+type loader struct {
+	each func(*File)
+
+	mutex   sync.Mutex
+	blocks  []*block
+	parents map[sessionKey]string
+	errs    []error
 }
 
-// Requests yields the requests of all sessions by end time.
-func (l *Logs) Requests(filter Filter) iter.Seq[*correlate.Request] {
-	return func(func(*correlate.Request) bool) {}
+// fileReader takes one log's lines from the source, and its facts from the decoder.
+type fileReader struct {
+	loader  *loader
+	file    File
+	decoder *parsers.Decoder
+	packer  *packer
+}
+
+func (r *fileReader) Line(line parsers.Line) bool {
+	r.file.Lines++
+	r.decoder.Line(line)
+	return !r.decoder.Irrelevant()
+}
+
+func (r *fileReader) TooLarge() { r.Skipped(parsers.TooLarge) }
+
+func (r *fileReader) Discard() {}
+
+func (r *fileReader) Fact(agent *parsers.Agent, f *fact.Fact) { r.packer.add(agent, f) }
+
+func (r *fileReader) Skipped(reason parsers.Reading) { r.file.Skipped[reason]++ }
+
+func (r *fileReader) Close(err error) {
+	r.decoder.Finish()
+	r.file.Formats, r.file.Err = r.decoder.Formats(), err
+	blocks, parents := r.packer.finish()
+
+	l := r.loader
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.blocks = append(l.blocks, blocks...)
+	for child, parent := range parents {
+		if l.parents == nil {
+			l.parents = map[sessionKey]string{}
+		}
+		l.parents[child] = parent
+	}
+	if err != nil {
+		l.errs = append(l.errs, fmt.Errorf("%s: %w", r.file.Origin.Path, err))
+	}
+	if l.each != nil {
+		l.each(&r.file)
+	}
 }

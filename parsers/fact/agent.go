@@ -9,6 +9,9 @@ type Agent struct {
 	JoinWindow Millis
 	// NoteWindow is how far a note may lie from the start or failure that it tells of.
 	NoteWindow Millis
+	// HiddenForks means that a fork may repeat history under a new session id with nothing to mark it.
+	// A response id with the same end then counts only in the first session that has it.
+	HiddenForks bool
 }
 
 // Source describes one kind of log.
@@ -19,7 +22,7 @@ type Source struct {
 	TimingRank, IdentityRank int
 	// Sees is whose requests the source tells of. A follower does not wait for it on the others.
 	Sees Role
-	// Witnesses is whose retries the source's notes always show, so that silence means "no retry".
+	// Witnesses is whose retries the source's warnings always show, so that silence means "no retry".
 	Witnesses Role
 	// Batched sources are written seconds late, so an id rests on them only as a last resort.
 	Batched bool

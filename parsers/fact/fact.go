@@ -103,8 +103,13 @@ const (
 	MayBeCopy
 	// AwaitsPerson marks a tool that waits for a person, such as a question.
 	AwaitsPerson
-	// Contested marks a note without a session that fits several sessions. Parsers do not set it.
+	// Contested marks a note that fits several requests. Parsers do not set it.
 	Contested
+	// MayMissReasoning marks a FirstChunk from a source that does not print reasoning.
+	// It counts only if another source marks the same request NoReasoning.
+	MayMissReasoning
+	// NoReasoning marks an answer that is known to have had no visible reasoning.
+	NoReasoning
 )
 
 // Has reports whether every one of the given flags is set.

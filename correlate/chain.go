@@ -1,0 +1,116 @@
+package correlate
+
+import (
+	"cmp"
+	"slices"
+
+	"llmtail/parsers/fact"
+)
+
+// chain is one source's account of one request.
+type chain struct {
+	source *fact.Source
+	caller
+	// attempts is never empty.
+	attempts []*fact.Fact
+	// The chain is known to cover from..to. If it is unfinished, the request may run on to until.
+	from, to, until fact.Time
+	// isClosed means that no further attempt will join.
+	isClosed bool
+	// isSuperseded means that later work has begun in its lane.
+	isSuperseded bool
+	// receipt is set if the chain stands for a request that has left.
+	receipt *Receipt
+	draft   *draft
+}
+
+func (c *chain) first() *fact.Fact { return c.attempts[0] }
+func (c *chain) last() *fact.Fact  { return c.attempts[len(c.attempts)-1] }
+
+func (c *chain) isFinished() bool { return c.last().Outcome != fact.Open && c.last().End != 0 }
+
+func (c *chain) isBlind() bool {
+	return slices.ContainsFunc(c.attempts, func(f *fact.Fact) bool { return f.Flags.Has(fact.Blind) })
+}
+
+func endsRequest(f *fact.Fact) bool { return f.Outcome == fact.Success || f.Verdict == fact.Final }
+
+// chains links each source's attempts into requests.
+func (s *settling) chains() []*chain {
+	type lane struct {
+		source string
+		caller
+		key fact.Key
+	}
+	// Only a chain that is unfinished or may go on needs to know what follows it.
+	waiting := map[lane]*chain{}
+	store := make([]chain, 0, len(s.attempts))
+	chains := make([]*chain, 0, len(s.attempts)+len(s.past.requests))
+	for i, f := range s.attempts {
+		in := lane{f.Source, callerOf(f), f.Lane}
+		c := waiting[in]
+		if c != nil && s.isSequel(c.last(), f) {
+			c.attempts = append(c.attempts, f)
+		} else {
+			if c != nil {
+				c.isClosed, c.isSuperseded, c.until = true, true, fact.Earlier(f.NotBefore, f.Earliest())
+			}
+			store = append(store, chain{source: s.agent.Source(f.Source), caller: in.caller, attempts: s.attempts[i : i+1 : i+1]})
+			c = &store[len(store)-1]
+			chains = append(chains, c)
+		}
+		if c.isClosed = endsRequest(f); c.isClosed && c.isFinished() {
+			delete(waiting, in)
+		} else {
+			waiting[in] = c
+		}
+	}
+	for _, c := range chains {
+		s.measure(c)
+	}
+	return append(chains, s.past.chains()...)
+}
+
+func (s *settling) isSequel(previous, next *fact.Fact) bool {
+	if endsRequest(previous) || recorded(next) > previous.Latest().Add(SequelWait) {
+		return false
+	}
+	boundary := s.boundaryAfter(previous)
+	return boundary == 0 || boundary > max(next.Start, next.At)
+}
+
+// boundaryAfter is when the first prompt began or ended after an attempt, on its thread, or 0.
+func (s *settling) boundaryAfter(attempt *fact.Fact) fact.Time {
+	since := attempt.Latest()
+	if attempt.End == 0 {
+		// Another source may date the attempt's own prompt a little later.
+		since = since.Add(s.agent.JoinWindow)
+	}
+	var boundary fact.Time
+	if later := after(s.starts, since+1); len(later) > 0 && callerOf(attempt).isMain() {
+		boundary = recorded(later[0])
+	}
+	for _, end := range after(s.ends, since) {
+		if recorded(end) > since.Add(OpenWait) {
+			break
+		}
+		if end.Thread == attempt.Thread && attempt.Role != fact.Side && (end.Prompt == "" || attempt.Prompt == "" || end.Prompt == attempt.Prompt) {
+			return fact.Earlier(boundary, recorded(end))
+		}
+	}
+	return boundary
+}
+
+func (s *settling) measure(c *chain) {
+	first, last := c.first(), c.last()
+	c.from = cmp.Or(first.Start, first.NotBefore, first.Earliest())
+	c.to = max(c.from, cmp.Or(last.End, last.Latest()))
+	if endsRequest(last) && c.isFinished() {
+		c.until = c.to
+		return
+	}
+	if boundary := s.boundaryAfter(last); boundary != 0 {
+		c.isClosed, c.isSuperseded, c.until = true, true, fact.Earlier(c.until, boundary)
+	}
+	c.until = max(c.to, fact.Earlier(c.until, c.to.Add(OpenWait)))
+}

@@ -1,0 +1,166 @@
+package correlate
+
+import (
+	"cmp"
+	"slices"
+
+	"llmtail/parsers/fact"
+)
+
+// A follower remembers at most this many prompts of a session that have left, and that are idle but open.
+const maxPastPrompts, maxIdlePrompts = 8, 64
+
+// groupsOf lists the parent spans of a thread's work.
+func (s *settling) groupsOf(p *prompt, threadName string) []*group {
+	if threadName == "" {
+		return []*group{&p.group}
+	}
+	return []*group{&p.group, &s.prompts.thread(p, threadName).group}
+}
+
+func (g *group) cover(start, end fact.Time) {
+	g.Start, g.End = fact.Earlier(g.Start, fact.Earlier(start, end)), max(g.End, end)
+}
+
+func (g *group) count(r *Request) {
+	g.cover(r.Start(), r.End())
+	g.Requests++
+	g.Retries += len(r.Attempts) - 1
+	if !r.Success {
+		g.Failures++
+	}
+	g.RequestTime += fact.Millis(max(r.End().Since(r.Start()).Value, 0))
+	sum := func(total, part fact.Number) fact.Number { return total.Plus(part).Or(part) }
+	g.Tokens = fact.Tokens{Input: sum(g.Tokens.Input, r.Tokens.Input), Cached: sum(g.Tokens.Cached, r.Tokens.Cached), Output: sum(g.Tokens.Output, r.Tokens.Output)}
+}
+
+// settleTools gives out each tool call once, as its best source tells it.
+func (s *settling) settleTools() {
+	best := make(map[fact.Key]*fact.Fact, len(s.tools))
+	for _, f := range s.tools {
+		other := best[f.Key]
+		if f.Outcome != fact.Open && f.End != 0 && (other == nil || s.agent.Source(f.Source).TimingRank < s.agent.Source(other.Source).TimingRank) {
+			best[f.Key] = f
+		}
+	}
+	session := fact.KeyOf("tool", s.agent.Name, s.session)
+	s.out.Tools = make([]Tool, 0, len(best))
+	for _, f := range s.tools {
+		id := ID(session.With(int64(f.Key)))
+		if best[f.Key] != f || f.Outcome == fact.Void || s.past.left[id] {
+			continue
+		}
+		tool := Tool{
+			Place: Place{Agent: s.agent.Name, Session: s.session}, ID: id, Name: f.Name, Start: fact.Earlier(f.Start, f.End), End: f.End,
+			Success: f.Outcome == fact.Success, AwaitsPerson: f.Flags.Has(fact.AwaitsPerson),
+		}
+		p := s.prompts.find(callerOf(f), f.Prompt, tool.Start)
+		if s.toolWaits(f, p) {
+			s.keep(f)
+			if p != nil {
+				p.isBusy = true
+			}
+			continue
+		}
+		if p == nil || !p.isFixed {
+			// No request of this session called it: it is copied history, or its request is lost.
+			continue
+		}
+		tool.take(f)
+		tool.Origin = combineOrigins(p.Origin, tool.Origin)
+		s.enter(&tool.Place, p, f.Thread)
+		for _, g := range s.groupsOf(p, f.Thread) {
+			g.cover(tool.Start, tool.End)
+			g.Touched = max(g.Touched, f.Seen)
+		}
+		s.out.Tools = append(s.out.Tools, tool)
+		if s.mark.Now != 0 {
+			s.out.Receipts = append(s.out.Receipts, Receipt{ID: id, End: tool.End, kind: toolReceipt})
+		}
+	}
+}
+
+func (s *settling) toolWaits(f *fact.Fact, p *prompt) bool {
+	if s.mark.Final {
+		return false
+	}
+	if p != nil && !p.isFixed || s.prompts.unopened != 0 && s.prompts.unopened <= f.Earliest() && f.Thread == "" {
+		// The request that called it has not left yet.
+		return s.waits(f.Seen.Add(SequelWait + SourceWait))
+	}
+	awaitsSource := slices.ContainsFunc(s.memory.Heard, func(h heard) bool { return h.Source != f.Source && s.isBehind(h, f.Role, f.End) })
+	return (p == nil || awaitsSource) && s.waits(f.Seen.Add(SourceWait))
+}
+
+// settlePrompts gives out the parent spans whose work is over, and remembers the prompts that may go on.
+func (s *settling) settlePrompts() {
+	prompts := slices.DeleteFunc(s.prompts.all, func(p *prompt) bool { return !p.isFixed })
+	slices.SortStableFunc(prompts, func(a, b *prompt) int { return cmp.Compare(a.Began, b.Began) })
+	var lastMarked fact.Time
+	for _, p := range s.prompts.main {
+		if p.IsMarked {
+			lastMarked = p.Began
+		}
+	}
+	for i, p := range prompts {
+		isCrowdedOut := len(prompts)-i > maxIdlePrompts
+		isOver := p.Began < max(lastMarked, s.prompts.unopened) || p.isEnded(s.agent.JoinWindow)
+		for j := range p.Threads {
+			t := &p.Threads[j]
+			s.leave(&t.group, &s.out.Subagents, t.isEnded(s.agent.JoinWindow), isCrowdedOut)
+			isOver = isOver && (t.HasLeft || t.End == 0)
+		}
+		s.leave(&p.group, &s.out.Prompts, isOver, isCrowdedOut)
+	}
+	if s.mark.Now != 0 {
+		s.remember(prompts)
+	}
+}
+
+func (g *group) isEnded(window fact.Millis) bool {
+	return g.EndedAt != 0 && g.EndedAt.Add(window) >= g.End
+}
+
+func (s *settling) leave(g *group, to *[]Group, isOver, isCrowdedOut bool) {
+	wait := SequelWait
+	switch {
+	case g.isBusy:
+		// Its unsettled work has a wait of its own, which ends first.
+		wait += SourceWait
+	case isCrowdedOut:
+		wait = 0
+	case isOver && len(s.memory.Heard) == 1:
+		wait = fact.Second
+	case isOver:
+		wait = SourceWait
+	}
+	if g.HasLeft || g.End == 0 || s.waits(g.Touched.Add(wait)) {
+		return
+	}
+	g.HasLeft = true
+	span := g.Group
+	if isWithin(g.EndedAt, g.End, fact.Minute) {
+		span.End = max(g.End, g.EndedAt)
+	}
+	*to = append(*to, span)
+}
+
+// remember keeps the open prompts and the latest few, which later work may still join.
+func (s *settling) remember(prompts []*prompt) {
+	current := openAt(slices.DeleteFunc(slices.Clone(prompts), func(p *prompt) bool { return !p.IsMain }), 1<<62)
+	s.memory.Prompts = nil
+	for i, p := range prompts {
+		if p.HasLeft && !p.isBusy && p != current && len(prompts)-i > maxPastPrompts {
+			continue
+		}
+		if p.End == 0 && !p.isBusy && len(prompts)-i > maxIdlePrompts {
+			continue
+		}
+		kept := *p
+		kept.isBusy = false
+		for j := range kept.Threads {
+			kept.Threads[j].isBusy = false
+		}
+		s.memory.Prompts = append(s.memory.Prompts, kept)
+	}
+}

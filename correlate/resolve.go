@@ -1,0 +1,183 @@
+package correlate
+
+import (
+	"cmp"
+	"slices"
+
+	"llmtail/parsers/fact"
+)
+
+// resolve takes each remaining field of a request from its best evidence.
+func (s *settling) resolve(d *draft) {
+	d.Success, d.Side = d.outcome == fact.Success, d.role == fact.Side
+	if d.hidesAttempts {
+		d.Flags |= fact.Blind
+	}
+	for i := range d.Attempts[:len(d.Attempts)-1] {
+		a := &d.Attempts[i]
+		gap := d.Attempts[i+1].Start.Since(a.End)
+		// A backoff that was cut short is not as long as the agent announced.
+		if gap.Known && gap.Value >= 0 && (!a.DelayStated || a.Delay.Value > gap.Value+int64(s.agent.NoteWindow)) {
+			a.Delay, a.DelayStated = gap, false
+		}
+	}
+	s.resolveIdentity(d)
+	s.resolveStream(d)
+}
+
+var noOrigin = &fact.Origin{}
+
+func (s *settling) resolveIdentity(d *draft) {
+	d.Agent, d.Session, d.ID = s.agent.Name, s.session, s.requestID(d)
+	chains := d.chains
+	if len(chains) > 1 {
+		chains = slices.Clone(chains)
+		slices.SortStableFunc(chains, func(a, b *chain) int { return cmp.Compare(a.source.IdentityRank, b.source.IdentityRank) })
+	}
+	for _, c := range chains {
+		if last := c.last(); last.Outcome == d.outcome || last.Outcome == fact.Open {
+			d.ResponseID, d.Tokens = cmp.Or(d.ResponseID, last.ResponseID), d.Tokens.Or(last.Tokens)
+		}
+		for _, f := range slices.Backward(c.attempts) {
+			d.Model, d.Provider = cmp.Or(d.Model, f.Model), cmp.Or(d.Provider, f.Provider)
+			d.take(f)
+			if d.thread != "" {
+				d.Subagent = cmp.Or(d.Subagent, f.Name)
+			}
+		}
+	}
+	d.Subagent, d.Origin = cmp.Or(d.Subagent, d.thread), cmp.Or(d.Origin, noOrigin)
+}
+
+// take fills what the place does not know yet.
+func (p *Place) take(f *fact.Fact) {
+	p.Prompt, p.Project, p.Version = cmp.Or(p.Prompt, f.Prompt), cmp.Or(p.Project, f.Project), cmp.Or(p.Version, f.Version)
+	p.Origin = combineOrigins(p.Origin, f.Origin)
+}
+
+// combineOrigins joins, say, the user of a home folder with the pod of a container log.
+func combineOrigins(a, b *fact.Origin) *fact.Origin {
+	if a == nil || b == nil || a == b {
+		return cmp.Or(a, b)
+	}
+	both := *a
+	both.User = cmp.Or(a.User, b.User)
+	if !differ(a.PodUID, b.PodUID) && !differ(a.Pod, b.Pod) {
+		both.Namespace, both.Pod, both.PodUID = cmp.Or(a.Namespace, b.Namespace), cmp.Or(a.Pod, b.Pod), cmp.Or(a.PodUID, b.PodUID)
+		both.Container, both.ContainerID = cmp.Or(a.Container, b.Container), cmp.Or(a.ContainerID, b.ContainerID)
+	}
+	if both == *a {
+		return a
+	}
+	return &both
+}
+
+func (d *draft) promptID() string {
+	for _, c := range d.chains {
+		if id := c.last().Prompt; id != "" {
+			return id
+		}
+	}
+	return ""
+}
+
+// chainID is the id that a request gets if this chain has its earliest record.
+func (s *settling) chainID(c *chain) ID {
+	return ID(fact.KeyOf(s.agent.Name, s.session, c.thread).With(int64(c.first().Key)))
+}
+
+func (s *settling) requestID(d *draft) ID {
+	earliest := d.chains[0]
+	for _, c := range d.chains {
+		if c.receipt != nil {
+			return c.receipt.ID
+		}
+		if len(d.chains) > 1 && s.past.retried[s.chainID(c)] != nil {
+			// A retry has already left under this id.
+			return s.chainID(c)
+		}
+		if c.source.Batched == earliest.source.Batched && recorded(c.first()) < recorded(earliest.first()) || earliest.source.Batched && !c.source.Batched {
+			earliest = c
+		}
+	}
+	return s.chainID(earliest)
+}
+
+// resolveStream dates the final attempt's chunks.
+func (s *settling) resolveStream(d *draft) {
+	var known fact.Flags
+	for _, c := range d.chains {
+		known |= c.last().Flags
+	}
+	d.Flags |= known & fact.Unstreamed
+	details := d.notesOf(fact.Detail)
+	for _, note := range details {
+		if note.ResponseID != "" && note.ResponseID != d.ResponseID {
+			continue
+		}
+		if d.Success {
+			d.Tokens = d.Tokens.Or(note.Tokens)
+		}
+		// What the agent measured beats the stamp on a line.
+		if note.Start != 0 && note.ResponseID != "" {
+			s.takeStream(d, note, known)
+		}
+	}
+	for _, c := range d.chains {
+		s.takeStream(d, c.last(), known)
+	}
+	var guesses []*fact.Fact
+	for _, note := range details {
+		switch {
+		case note.Start != 0 && d.attemptStarting(note.Start, s.agent.NoteWindow) == len(d.Attempts)-1:
+			s.takeStream(d, note, known)
+		case note.Start == 0 && max(note.FirstByte, note.FirstChunk) >= d.finalBegan():
+			guesses = append(guesses, note)
+		}
+	}
+	if len(guesses) == 1 && !d.doubtsAny(fact.Detail) {
+		s.takeStream(d, guesses[0], known)
+	}
+}
+
+// finalBegan is the earliest that the final attempt can have begun.
+func (d *draft) finalBegan() fact.Time {
+	if n := len(d.Attempts); n > 1 {
+		return max(d.Attempts[n-1].Start, d.Attempts[n-2].Start, d.Attempts[n-2].End)
+	}
+	return max(d.Attempts[0].Start, 1)
+}
+
+func (s *settling) takeStream(d *draft, f *fact.Fact, known fact.Flags) {
+	start, began := d.Final().Start, d.finalBegan()
+	// A time that the agent measured from its own start carries over to the start that was chosen.
+	date := func(t fact.Time, stated fact.Flags) (fact.Time, fact.Flags) {
+		if f.Flags.Has(stated) && isWithin(f.Start, start, s.agent.JoinWindow) {
+			return t.Add(fact.Millis(start - f.Start)), stated
+		}
+		return t, 0
+	}
+	if at, stated := date(f.FirstByte, fact.StatedFirstByte); d.FirstByte == 0 && at >= began {
+		d.FirstByte, d.Flags = at, d.Flags|stated
+	}
+	if known.Has(fact.Unstreamed) || f.Flags.Has(fact.MayMissReasoning) && !known.Has(fact.NoReasoning) {
+		return
+	}
+	at, stated := date(f.FirstChunk, fact.StatedFirstChunk)
+	if at < began {
+		if at != 0 && len(d.Attempts) == 1 && len(d.chains) == 1 {
+			// The log contradicts itself. Timing drops the number and counts it.
+			d.FirstChunk = at
+		}
+		return
+	}
+	if d.FirstChunk == 0 {
+		d.FirstChunk, d.Flags = at, d.Flags|stated
+	}
+	if d.FirstAnswer == 0 && f.FirstAnswer != 0 {
+		if d.FirstAnswer = d.FirstChunk; f.FirstAnswer > f.FirstChunk {
+			d.FirstAnswer = max(d.FirstChunk, f.FirstAnswer)
+		}
+	}
+	d.MaxGap = d.MaxGap.Or(f.MaxGap)
+}
