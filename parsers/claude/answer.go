@@ -146,9 +146,11 @@ func (t *thread) reopenAnswer(e event) {
 	}
 }
 
-// reopenBrokenAnswer lays a failure to the answer if that was still streaming.
+// reopenBrokenAnswer lays a failure to the answer if that was still streaming. A tool result in between
+// means that it was not, unless the log would have announced a new request.
 func (t *thread) reopenBrokenAnswer(e event) {
-	if t.Answer.isDoubtful() && !t.IsModelsTurn {
+	wouldAnnounce := t.Answer.Start != 0 && !t.StartsAtBound
+	if t.Answer.isDoubtful() && (!t.IsModelsTurn || wouldAnnounce) {
 		t.reopenAnswer(e)
 	}
 }

@@ -208,7 +208,7 @@ func (t *thread) interrupt(e event, announces bool) {
 	t.reset(e)
 }
 
-// giveUp reads a synthetic message. It reports whether that stands for an error.
+// giveUp reads a synthetic message. It reports whether that is an error which ends the thread's work.
 func (t *thread) giveUp(e event, announces bool) bool {
 	cause, isError := syntheticError(e.JSON)
 	if !isError {
@@ -224,5 +224,6 @@ func (t *thread) giveUp(e event, announces bool) bool {
 		t.fail(e, cause)
 	}
 	t.reset(e)
-	return true
+	// After a cut, the tool calls that had arrived are run and the work goes on.
+	return e.JSON.Get("message", "stop_reason").Peek() != "tool_use"
 }
