@@ -146,6 +146,13 @@ func (d *Decoder) text(text string) Reading {
 
 // stray reads a line of a JSON log that does not open as JSON.
 func (d *Decoder) stray(text string) {
+	if r := d.current[d.record.Stream]; r.out.format.WithStderr {
+		// A terminal, kubectl and 2>&1 all merge stderr into stdout.
+		d.record.Stream = Stderr
+		d.parse(r)
+		d.record.Stream = Stdout
+		return
+	}
 	if d.record.Stamp != 0 && !strings.HasSuffix(text, "}") {
 		// Anything in a container may print.
 		d.sink.Skipped(Foreign)

@@ -55,7 +55,7 @@ func (o *Output) Emit(f *fact.Fact) {
 			f.Role = fact.Subagent
 		}
 	}
-	if f.Kind == fact.Attempt && f.Outcome != fact.Open {
+	if f.Kind == fact.Attempt && (f.Outcome == fact.Success || f.Outcome == fact.Failure) {
 		o.yield.Attempts++
 	}
 	if f.Version != "" {
