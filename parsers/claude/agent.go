@@ -21,10 +21,13 @@ var Agent = &parsers.Agent{
 			// The transcript outranks the stream because it also shows the re-sends that have no backoff.
 			{Name: transcriptFormat.Name, TimingRank: 1, IdentityRank: 1, Sees: fact.Anyone},
 			{Name: streamFormat.Name, TimingRank: 2, IdentityRank: 2, Sees: fact.Main | fact.Subagent},
-			{Name: debugFormat.Name, TimingRank: 3, IdentityRank: 3, Sees: fact.Anyone, Witnesses: fact.Anyone},
+			// Older debug logs show no attempts, so silence proves nothing: only a start counts as evidence.
+			{Name: debugFormat.Name, TimingRank: 3, IdentityRank: 3, Sees: fact.Anyone},
 		},
 		JoinWindow: 300,
-		NoteWindow: 150,
+		NoteWindow: 80,
+		// A fork made in the terminal UI of an older release does not mark what it copies.
+		HiddenForks: true,
 	},
 	Formats:   []*parsers.Format{transcriptFormat, streamFormat, debugLinkFormat, debugFormat, subagentMetaFormat},
 	Locations: locations,

@@ -103,7 +103,10 @@ func syntheticError(record jsonview.Value) (e fact.Error, isError bool) {
 	status := cmp.Or(record.Get("apiErrorStatus").Int(), record.Get("api_error_status").Int())
 	kind := cmp.Or(record.Get("apiErrorType").Peek(), record.Get("api_error_type").Peek())
 	text := leadingText(record.Get("message", "content")).Text()
-	return readError(status, kind, strings.TrimPrefix(text, "API Error: ")), true
+	if text = strings.TrimPrefix(text, "API Error: "); strings.HasPrefix(text, "Connection lost mid-response") {
+		return fact.BrokenStream, true
+	}
+	return readError(status, kind, text), true
 }
 
 // release is a version of Claude Code. The zero release is unknown.

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -9,6 +10,10 @@ import (
 	"llmtail/parsers/fact"
 	"llmtail/parsers/jsonview"
 )
+
+// maxPreparation is the longest that the agent takes to send a request that it has announced.
+// A longer wait may hide a re-send.
+const maxPreparation fact.Millis = 500
 
 // isStream claims only the records that Qwen Code, whose output is much the same, does not write.
 func isStream(r *parsers.Record) bool {
@@ -206,8 +211,12 @@ func (p *stream) messageStart(e event, t *thread, message jsonview.Value) {
 	f.Tokens.Output = fact.Number{}
 	// Despite its name, ttft_ms ends at this event, which shows the user nothing.
 	if wait := e.JSON.Get("ttft_ms").Count(); wait.Known {
-		f.Start, f.NotBefore, f.FirstByte = e.at.Add(-fact.Millis(wait.Value)), 0, e.at
-		f.Flags |= fact.StatedFirstByte
+		if sent := e.at.Add(-fact.Millis(wait.Value)); f.Start != 0 && sent > f.Start.Add(maxPreparation) {
+			f.Flags |= fact.Blind
+		} else {
+			f.Start, f.NotBefore, f.FirstByte = sent, 0, e.at
+			f.Flags |= fact.StatedFirstByte
+		}
 	}
 	p.HasEvents, p.Streamed = true, f.ResponseID
 	e.out.Emit(f)
@@ -224,6 +233,9 @@ func (p *stream) loseUnfinished(e event, t *thread) {
 func (p *stream) assistant(e event, t *thread) {
 	message := e.JSON.Get("message")
 	if message.Get("model").Peek() == syntheticModel {
+		if cause, _ := syntheticError(e.JSON); p.isResentSilently(cause.Status) {
+			t.suspectResend()
+		}
 		t.giveUp(e, p.announces(t))
 		return
 	}
@@ -236,9 +248,22 @@ func (p *stream) assistant(e event, t *thread) {
 		p.loseUnfinished(e, t)
 		if t.Answer.Kind == 0 || t.isOpen() {
 			t.attempt(e).Flags |= fact.Unstreamed
+			t.suspectResend() // The agent always tries streaming first.
 		}
 	}
 	t.block(e, message)
+}
+
+// isResentSilently reports whether the agent repeats a request on this status with no retry notice.
+func (p *stream) isResentSilently(status int) bool {
+	return status == http.StatusNotFound || status == http.StatusBadRequest && !parseRelease(p.Version).isBefore(requestRecordRelease)
+}
+
+// suspectResend states that the open attempt's start may be that of an earlier one, which left no record.
+func (t *thread) suspectResend() {
+	if t.Open.Start != 0 && t.Open.FirstByte == 0 {
+		t.Open.Flags |= fact.Blind
+	}
 }
 
 // announces reports whether the stream would have told of the attempt that is due. It is silent about retries.

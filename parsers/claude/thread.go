@@ -115,6 +115,9 @@ func (t *thread) open(key fact.Key, at fact.Time) {
 func (t *thread) attempt(e event) *fact.Fact {
 	if !t.isOpen() || t.Open.Verdict == fact.Final {
 		t.open(e.key(), e.at)
+		if t.isRetrying() && t.Open.NotBefore != 0 {
+			t.Open.At = t.Bound.Add(1) // The failure before it was the first sign of it.
+		}
 	}
 	return &t.Open
 }
