@@ -32,21 +32,26 @@ var activityUsage = usage{
 	input: "promptTokenCount", cached: "cachedContentTokenCount", output: "candidatesTokenCount", thoughts: "thoughtsTokenCount",
 }
 
-// resendWindow is how soon the agent sends a request again after it has rejected the answer.
-const resendWindow = 6 * fact.Second
+const (
+	// resendWindow is how soon the agent sends a request again after it has rejected the answer.
+	resendWindow = 6 * fact.Second
+	// nudge opens the text that newer versions add to such a request.
+	nudge = "[System: You previously "
+)
 
 // activity reads the log of HTTP exchanges that the agent keeps for its developer tools.
 type activity struct {
-	// Exchanges holds the model calls that are under way or may yet be rejected.
+	// Exchanges holds the model calls that are under way or may be sent again.
 	Exchanges []*exchange `json:",omitempty"`
 
 	event jsonview.Document
 }
 
 type exchange struct {
-	ID      fact.Key
-	Attempt fact.Fact
-	Outline outline `json:",omitzero"`
+	// ID and Body are hashes.
+	ID, Body fact.Key
+	Attempt  fact.Fact
+	Outline  outline `json:",omitzero"`
 	// Pieces counts the pieces of the response so far. HasHole means that one is missing from the log.
 	Pieces    int
 	HasHole   bool `json:",omitzero"`
@@ -69,7 +74,7 @@ func (p *activity) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 		return parsers.Incomplete
 	}
 	out.Alive("", session, at)
-	p.Exchanges = slices.DeleteFunc(p.Exchanges, func(e *exchange) bool { return e.IsClosed && at > e.Attempt.End.Add(resendWindow) })
+	p.Exchanges = slices.DeleteFunc(p.Exchanges, func(e *exchange) bool { return e.IsClosed && !e.mayBeResentAt(at) })
 	id := fact.KeyOf(payload.Get("id").Peek())
 	i := slices.IndexFunc(p.Exchanges, func(e *exchange) bool { return e.ID == id && !e.IsClosed })
 	switch {
@@ -77,15 +82,12 @@ func (p *activity) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 		if attempt, isModelCall := newExchangeAttempt(r, payload); isModelCall {
 			attempt.Session, attempt.Start = session, cmp.Or(payload.Get("timestamp").Time(), at)
 			attempt.Key, attempt.At = id.With(int64(attempt.Start)), attempt.Start
-			p.begin(&exchange{ID: id, Attempt: attempt}, out)
+			p.begin(id, attempt, payload.Get("body").Peek(), out)
 		}
 	case payload.Get("chunk").Exists():
 		p.piece(p.Exchanges[i], payload.Get("chunk"), out)
 	case payload.Get("pending").IsFalse():
 		p.close(p.Exchanges[i], payload, at, out)
-		if !p.Exchanges[i].mayBeRejected() {
-			p.Exchanges = slices.Delete(p.Exchanges, i, i+1)
-		}
 	}
 	return parsers.Understood
 }
@@ -98,15 +100,13 @@ func newExchangeAttempt(r *parsers.Record, request jsonview.Value) (a fact.Fact,
 			return a, false
 		}
 	}
-	body := request.Get("body")
-	// A retry repeats the body. Conversations always stream.
-	a = fact.Fact{Kind: fact.Attempt, Role: fact.Main | fact.Subagent, Lane: fact.KeyOf(body.Raw())}
-	if !isStreamed {
+	a = fact.Fact{Kind: fact.Attempt, Role: fact.Anyone}
+	if !isStreamed { // Conversations always stream.
 		a.Role, a.Flags = fact.Side, fact.Unstreamed
 	}
 	_, model, isInURL := strings.Cut(resource, "/models/")
 	if !isInURL {
-		model = gjson.Get(body.Text(), "model").Str // Code Assist, which serves Google accounts.
+		model = gjson.Get(request.Get("body").Text(), "model").Str // Code Assist, which serves Google accounts.
 	}
 	a.Model = r.Keep(model)
 	if _, version, found := strings.Cut(request.Get("headers", "user-agent").Peek(), "GeminiCLI"); found {
@@ -116,15 +116,32 @@ func newExchangeAttempt(r *parsers.Record, request jsonview.Value) (a fact.Fact,
 	return a, true
 }
 
-func (p *activity) begin(next *exchange, out *parsers.Output) {
-	for _, e := range p.Exchanges {
-		if a := &e.Attempt; e.mayBeRejected() && a.Session == next.Attempt.Session && a.Lane == next.Attempt.Lane {
-			fail(a, a.End, fact.Rejected, fact.Retried)
-			out.Emit(a)
+// begin states a new attempt. Each request has a lane of its own, which a re-send of its body takes over.
+func (p *activity) begin(id fact.Key, a fact.Fact, body string, out *parsers.Output) {
+	next := &exchange{ID: id, Body: fact.KeyOf(body), Attempt: a}
+	next.Attempt.Lane = a.Key
+	if i := slices.IndexFunc(p.Exchanges, func(e *exchange) bool {
+		return e.Attempt.Session == a.Session && e.mayBeResentAt(a.Start) &&
+			(e.Body == next.Body || e.mayBeRejected() && strings.Contains(body, nudge))
+	}); i >= 0 {
+		previous := &p.Exchanges[i].Attempt
+		if previous.Outcome == fact.Success {
+			fail(previous, previous.End, fact.Rejected, fact.Retried)
+			out.Emit(previous)
 		}
+		next.Attempt.Lane = previous.Lane
+		p.Exchanges = slices.Delete(p.Exchanges, i, i+1)
 	}
 	p.Exchanges = appendCapped(p.Exchanges, next, maxCalls)
 	out.Emit(&next.Attempt)
+}
+
+func (e *exchange) mayBeResentAt(at fact.Time) bool {
+	a := &e.Attempt
+	if a.Outcome == fact.Failure {
+		return a.Verdict != fact.Final && at <= a.End.Add(retryWindow)
+	}
+	return e.mayBeRejected() && at <= a.End.Add(resendWindow)
 }
 
 // mayBeRejected reports an answer that the agent may find incomplete. Only a re-send shows that it did.

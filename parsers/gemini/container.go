@@ -83,6 +83,9 @@ func (p *container) start(r *parsers.Record, out *parsers.Output) {
 	if r.Stamp == 0 {
 		p.Source = stdoutSource
 	}
+	if p.Model == "auto" || strings.HasPrefix(p.Model, "auto-") {
+		p.Model = "" // A router picks the model, and stdout does not say which.
+	}
 }
 
 func (p *container) stderr(r *parsers.Record, out *parsers.Output) parsers.Reading {
