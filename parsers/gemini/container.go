@@ -30,6 +30,8 @@ const maxRunningTools = 128
 // container reads a headless run's events from stdout, and its warnings from stderr.
 type container struct {
 	Source, Session, Model string
+	// IsRouted means that an unseen request at the start of each prompt picks the model.
+	IsRouted bool `json:",omitzero"`
 	// Attempt is the request that awaits its confirmation, if any.
 	Attempt   fact.Fact `json:",omitzero"`
 	LastChunk fact.Time
@@ -54,7 +56,7 @@ func (p *container) Parse(r *parsers.Record, out *parsers.Output) parsers.Readin
 	case kind == "message" && role == "user":
 		p.abandon(out)
 		out.Emit(&fact.Fact{Kind: fact.Prompt, Source: p.Source, At: at, Session: p.Session})
-		p.request(at, out)
+		p.request(at, p.IsRouted, out)
 	case kind == "message" && role == "assistant":
 		if event.Get("content").Peek() != "" {
 			p.chunk(at, false, out)
@@ -83,8 +85,8 @@ func (p *container) start(r *parsers.Record, out *parsers.Output) {
 	if r.Stamp == 0 {
 		p.Source = stdoutSource
 	}
-	if p.Model == "auto" || strings.HasPrefix(p.Model, "auto-") {
-		p.Model = "" // A router picks the model, and stdout does not say which.
+	if p.IsRouted = p.Model == "auto" || strings.HasPrefix(p.Model, "auto-"); p.IsRouted {
+		p.Model = ""
 	}
 }
 
@@ -111,14 +113,18 @@ func (p *container) stderr(r *parsers.Record, out *parsers.Output) parsers.Readi
 }
 
 // request starts a request, or moves its start to the latest result of a batch of tools.
-func (p *container) request(at fact.Time, out *parsers.Output) {
+func (p *container) request(at fact.Time, followsRouter bool, out *parsers.Output) {
 	if p.Attempt.Kind == 0 {
 		p.Attempt = fact.Fact{
 			Kind: fact.Attempt, Source: p.Source, Key: fact.KeyOf(p.Session).With(int64(at)), At: at,
 			Session: p.Session, Model: p.Model, Flags: fact.Blind | fact.MayMissReasoning,
 		}
 	}
-	p.Attempt.Start = at
+	if followsRouter {
+		p.Attempt.NotBefore = at
+	} else {
+		p.Attempt.Start = at
+	}
 	if len(p.Tools) == 0 {
 		out.Emit(&p.Attempt)
 	}
@@ -153,7 +159,7 @@ func (p *container) toolResult(event jsonview.Value, at fact.Time, out *parsers.
 		}
 		p.Tools = slices.Delete(p.Tools, i, i+1)
 	}
-	p.request(at, out)
+	p.request(at, false, out)
 }
 
 func (p *container) result(cause jsonview.Value, at fact.Time, out *parsers.Output) {
