@@ -76,29 +76,26 @@ func (s *settling) isSequel(previous, next *fact.Fact) bool {
 		return false
 	}
 	boundary := s.boundaryAfter(previous)
-	return boundary == 0 || boundary > max(next.Start, next.At)
+	return boundary == 0 || boundary > next.Earliest()
 }
 
 // boundaryAfter is when the first prompt began or ended after an attempt, on its thread, or 0.
 func (s *settling) boundaryAfter(attempt *fact.Fact) fact.Time {
-	since := attempt.Latest()
-	if attempt.End == 0 {
-		// Another source may date the attempt's own prompt a little later.
-		since = since.Add(s.agent.JoinWindow)
-	}
-	var boundary fact.Time
-	if later := after(s.starts, since+1); len(later) > 0 && callerOf(attempt).isMain() {
-		boundary = recorded(later[0])
-	}
-	for _, end := range after(s.ends, since) {
-		if recorded(end) > since.Add(OpenWait) {
-			break
+	first := func(marks []*fact.Fact, since fact.Time, applies func(*fact.Fact) bool) fact.Time {
+		marks = after(marks, since)
+		for _, mark := range marks[:min(len(marks), maxNeighbours)] {
+			// Another source may date an open attempt's own prompt after its start.
+			if (attempt.End != 0 || mark.Source == attempt.Source) && applies(mark) {
+				return recorded(mark)
+			}
 		}
-		if end.Thread == attempt.Thread && attempt.Role != fact.Side && (end.Prompt == "" || attempt.Prompt == "" || end.Prompt == attempt.Prompt) {
-			return fact.Earlier(boundary, recorded(end))
-		}
+		return 0
 	}
-	return boundary
+	began := first(s.starts, attempt.Latest()+1, func(*fact.Fact) bool { return callerOf(attempt).isMain() })
+	ended := first(s.ends, attempt.Latest(), func(end *fact.Fact) bool {
+		return end.Thread == attempt.Thread && attempt.Role != fact.Side && !differ(end.Prompt, attempt.Prompt) && recorded(end) > attempt.NotBefore
+	})
+	return fact.Earlier(began, ended)
 }
 
 func (s *settling) measure(c *chain) {

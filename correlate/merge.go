@@ -104,9 +104,6 @@ func differ[T comparable](a, b T) bool {
 
 func (c *chain) contradicts(other *chain) bool {
 	x, y := c.last(), other.last()
-	if (c.isVague() || other.isVague()) && differ(x.Model, y.Model) {
-		return true
-	}
 	return x.Outcome == fact.Success && y.Outcome == fact.Success &&
 		(differ(x.ResponseID, y.ResponseID) || differ(x.Tokens.Input, y.Tokens.Input))
 }
@@ -129,6 +126,12 @@ func (s *settling) match(a, b *chain) (cost fact.Millis, isMatch bool) {
 	}
 	if input := a.last().Tokens.Input; !input.Known || input != b.last().Tokens.Input {
 		cost += window
+	}
+	if differ(a.last().Model, b.last().Model) {
+		cost += 2 * window
+	}
+	if a.isFinished() != b.isFinished() {
+		cost += 2 * window
 	}
 	if !a.isFinished() || !b.isFinished() {
 		// Of several requests that an open one could be, the nearest is.

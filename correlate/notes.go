@@ -94,7 +94,7 @@ func (s *settling) fit(note *fact.Fact, d *draft) fit {
 	at, window := recorded(note), s.agent.NoteWindow
 	switch note.Kind {
 	case fact.Started:
-		hasStart := !d.hidesAttempts && d.attemptStarting(at, window) >= 0
+		hasStart := d.attemptStarting(at, window) >= 0
 		return max(when(fitsEvent, hasStart), when(fitsSpan, d.from <= at && at < d.lastPossibleRetry()))
 	case fact.Failed:
 		if s.failedAttemptAt(d, at, note.Error.Status) >= 0 || s.past.hasRetry(d, at, window) {
@@ -103,7 +103,7 @@ func (s *settling) fit(note *fact.Fact, d *draft) fit {
 		if note.Verdict == fact.Final {
 			return when(fitsSpan, d.outcome != fact.Success && d.from <= at && at <= d.until.Add(window))
 		}
-		return when(fitsSpan, d.hidesAttempts && cmp.Or(d.Final().Start, d.from) <= at && at < d.lastPossibleRetry())
+		return when(fitsSpan, s.reopens(note, d) || d.hidesAttempts && cmp.Or(d.Final().Start, d.from) <= at && at < d.lastPossibleRetry())
 	}
 	switch {
 	case note.Start != 0 && d.attemptStarting(note.Start, window) >= 0:
@@ -113,6 +113,13 @@ func (s *settling) fit(note *fact.Fact, d *draft) fit {
 	default:
 		return when(fitsSpan, d.from <= at && at <= d.until)
 	}
+}
+
+// reopens reports whether a note shows that a request went on after the last failure that its chains tell of.
+func (s *settling) reopens(note *fact.Fact, d *draft) bool {
+	at := recorded(note)
+	return d.outcome == fact.Failure && d.ending != nil && !endsRequest(d.ending.last()) &&
+		s.agent.Source(note.Source).Witnesses&d.role != 0 && d.to.Add(s.agent.NoteWindow) < at && at < d.until
 }
 
 func when(how fit, holds bool) fit {
@@ -201,6 +208,10 @@ func (s *settling) applyStarts(d *draft) {
 func (s *settling) applyFailures(d *draft) {
 	var previous *fact.Fact
 	for _, note := range d.notesOf(fact.Failed) {
+		if (d.isRetryAnnounced || note.Verdict == fact.Retried) && s.reopens(note, d) {
+			d.Attempts = append(d.Attempts, Attempt{Start: d.Final().nextStart()})
+			d.outcome, d.ending, d.hidesAttempts, d.isRetryAnnounced, d.Flags = fact.Open, nil, true, false, 0
+		}
 		at, final := recorded(note), len(d.Attempts)-1
 		i := s.failedAttemptAt(d, at, note.Error.Status)
 		switch {

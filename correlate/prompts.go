@@ -216,9 +216,10 @@ func (s *settling) newPrompt(d *draft) *prompt {
 	p.Place = d.Place
 	p.Subagent = ""
 	// Earlier marks that no request followed were commands, or prompts that were given up.
+	var sources []string
 	for _, mark := range slices.Backward(d.marks) {
-		if at := recorded(mark); p.Start == 0 || isWithin(at, p.Start, s.agent.JoinWindow) {
-			p.Start, p.Prompt = at, cmp.Or(p.Prompt, mark.Prompt)
+		if !slices.Contains(sources, mark.Source) && (p.Start == 0 || isWithin(recorded(mark), p.Start, startUp)) {
+			p.Start, p.Prompt, sources = recorded(mark), cmp.Or(p.Prompt, mark.Prompt), append(sources, mark.Source)
 		}
 	}
 	// The first request stands for the occurrence. Where nothing marks a prompt's start, an id has only one.
