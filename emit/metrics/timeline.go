@@ -1,0 +1,145 @@
+package metrics
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"llmtail/correlate"
+	"llmtail/emit/otlp"
+	"llmtail/parsers/fact"
+)
+
+const (
+	// A rate needs points on both sides of a change, and Prometheus looks back five minutes.
+	stepsBefore, stepsAfter = 6, 5
+	day                     = 24 * fact.Hour
+	// maxAhead is within the ten minutes beyond which Prometheus refuses a point, and its whole batch.
+	maxAhead = 9 * fact.Minute
+	// minSort is the fewest samples that are worth sorting before the end.
+	minSort = 4096
+)
+
+// Timeline writes totals on the logs' own time axis, oldest first.
+//
+// Each UTC day stands alone: its totals start from zero and its points lie within it. So the same
+// day gives the same points, whatever other days come with it. Step n of a day is n steps after
+// its midnight, and holds what ended before then.
+type Timeline struct {
+	registry
+	points *pointWriter
+	step   fact.Millis
+
+	// waiting is the samples that a later result may yet precede. They are sorted when there are sortAt.
+	waiting []sample
+	sortAt  int
+
+	latest, midnight fact.Time
+	// next is the first step that has not been written.
+	next int
+	// due is the observations from that step on, in order, and active the series to write at it.
+	due    []observation
+	active []*series
+}
+
+type observation struct {
+	series *series
+	step   int
+	exemplar
+}
+
+// NewTimeline returns a Timeline that gives each batch to sink, which may keep it. step is from a second to a day.
+func NewTimeline(options Options, step fact.Millis, sink func(otlp.Batch)) *Timeline {
+	resolved := options.resolve("backfill")
+	return &Timeline{registry: newRegistry(resolved), points: newPointWriter(resolved, sink), step: step, sortAt: minSort}
+}
+
+// Add counts a result's requests and retries. No later result may hold any from before the horizon.
+func (t *Timeline) Add(result *correlate.Result, horizon fact.Time) {
+	t.samples(result, func(s sample) { t.waiting = append(t.waiting, s) })
+	if len(t.waiting) >= t.sortAt {
+		t.release(horizon)
+		t.sortAt = max(minSort, len(t.waiting)*3/2)
+	}
+}
+
+// Finish writes the rest, but for repeats that lie so far beyond now that a backend would refuse them.
+func (t *Timeline) Finish(now fact.Time) {
+	t.release(math.MaxInt64)
+	lastChange := t.stepOf(t.latest)
+	t.writeBefore(min(t.lastStep()+1, max(lastChange+1, t.stepOf(now.Add(maxAhead)))))
+	t.points.Flush()
+}
+
+func (t *Timeline) release(horizon fact.Time) {
+	slices.SortFunc(t.waiting, func(a, b sample) int {
+		if a.at != b.at {
+			return cmp.Compare(a.at, b.at)
+		}
+		return cmp.Compare(a.id, b.id)
+	})
+	ready := 0
+	for ; ready < len(t.waiting) && t.waiting[ready].at < horizon; ready++ {
+		t.schedule(&t.waiting[ready])
+	}
+	t.waiting = slices.Delete(t.waiting, 0, ready)
+}
+
+func (t *Timeline) stepOf(at fact.Time) int { return int(fact.Millis(at-t.midnight)/t.step) + 1 }
+
+func (t *Timeline) lastStep() int { return int((day + t.step - 1) / t.step) }
+
+// timeOf keeps the last step off the next midnight, which is the next day's step 0.
+func (t *Timeline) timeOf(step int) fact.Time {
+	return t.midnight + fact.Time(min(fact.Millis(step)*t.step, day-1))
+}
+
+// schedule takes the samples in order. It writes the steps that this one and later ones cannot affect.
+func (t *Timeline) schedule(sample *sample) {
+	t.latest = max(t.latest, sample.at)
+	if midnight := t.latest - t.latest%fact.Time(day); midnight != t.midnight {
+		t.writeBefore(t.lastStep() + 1)
+		t.forgetSeries()
+		t.midnight, t.next, t.active = midnight, 0, nil
+	}
+	step := t.stepOf(t.latest)
+	t.writeBefore(step - stepsBefore)
+	sample.each(func(key seriesKey, n int64) {
+		s := t.find(key)
+		if s.start == 0 {
+			s.start = t.timeOf(t.next)
+		}
+		if !s.isListed {
+			s.isListed = true
+			t.active = append(t.active, s)
+		}
+		s.lastStep = step + stepsAfter
+		t.due = append(t.due, observation{s, step, sample.exemplar(n)})
+	})
+}
+
+func (t *Timeline) writeBefore(end int) {
+	for ; t.next < end && len(t.active) > 0; t.next++ {
+		applied := 0
+		for ; applied < len(t.due) && t.due[applied].step == t.next; applied++ {
+			t.due[applied].series.add(t.due[applied].exemplar, t.step)
+		}
+		t.due = slices.Delete(t.due, 0, applied)
+		t.active = slices.DeleteFunc(t.active, func(s *series) bool {
+			t.write(s)
+			s.isListed = s.lastStep > t.next
+			return !s.isListed
+		})
+	}
+	t.next = max(t.next, end)
+}
+
+func (t *Timeline) write(s *series) {
+	switch {
+	case !t.isDelta:
+		t.points.cumulative(s, t.timeOf(t.next))
+	case s.total.Count > 0:
+		t.points.delta(s, t.timeOf(t.next-1), t.timeOf(t.next))
+		s.total = value{}
+	}
+}
