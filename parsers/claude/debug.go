@@ -164,8 +164,12 @@ func (p *debugLog) firstByte(e event, text string) {
 	if f.Kind == 0 || e.at > f.At.Add(startSkew) {
 		*f = p.note(e, fact.Detail, fact.Anyone)
 	}
-	f.Start, f.FirstByte, f.Flags = e.at.Add(-fact.Millis(wait)), e.at, fact.StatedFirstByte
-	f.Role = p.callersAt(f.Start)
+	began := e.at.Add(-fact.Millis(wait))
+	f.FirstByte, f.Role = e.at, p.callersAt(began)
+	// A start that a side call shares would hand that call's first byte to the only request known to begin then.
+	if f.Role&fact.Side == 0 || f.Role == fact.Side {
+		f.Start, f.Flags = began, fact.StatedFirstByte
+	}
 	e.out.Emit(f)
 	*f = fact.Fact{}
 }

@@ -12,8 +12,8 @@ import (
 	"llmtail/parsers/jsonview"
 )
 
-// syntheticModel marks an assistant message that the agent wrote itself.
-const syntheticModel = "<synthetic>"
+// isSynthetic tells an assistant message that the agent wrote itself.
+func isSynthetic(message jsonview.Value) bool { return message.Get("model").Text() == "<synthetic>" }
 
 const connectionError = "connection_error"
 
@@ -47,13 +47,22 @@ func classifyUser(record, content jsonview.Value) userKind {
 		return toolInterruptRecord
 	case isAside && strings.HasPrefix(text, "Your response above was cut off"):
 		return cutRecord
-	case strings.HasPrefix(text, "<local-command-"), strings.HasPrefix(text, "<bash-"):
+	case opensWithTag(text, "local-command-"), opensWithTag(text, "bash-"):
 		return localRecord
 	case isAside:
 		return asideRecord
 	default:
 		return promptRecord
 	}
+}
+
+// opensWithTag looks at undecoded JSON text, because a prompt can be long.
+func opensWithTag(text, name string) bool {
+	rest, isTag := strings.CutPrefix(text, "<")
+	if !isTag {
+		rest, isTag = strings.CutPrefix(text, `\u003c`)
+	}
+	return isTag && strings.HasPrefix(rest, name)
 }
 
 func leadingText(content jsonview.Value) jsonview.Value {

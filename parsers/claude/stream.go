@@ -70,7 +70,7 @@ func (p *stream) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 		p.system(e, session)
 	case "stream_event":
 		if !r.JSON.Get("parent_tool_use_id").Exists() {
-			p.event(e, p.thread(e, session, ""), r.JSON.Get("event"))
+			p.event(e, p.thread(session, ""), r.JSON.Get("event"))
 		}
 	case "assistant":
 		p.assistant(e, p.speaker(e, session))
@@ -78,15 +78,15 @@ func (p *stream) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 		p.user(e, p.speaker(e, session))
 	case "tool_progress":
 		if notice := r.JSON.Get("subagent_retry"); notice.Exists() {
-			retryNotice(e, p.thread(e, session, cmp.Or(notice.Get("agent_id").Name(), p.subagent(e))), notice)
+			retryNotice(e, p.thread(session, cmp.Or(notice.Get("agent_id").Name(), p.subagent(e))), notice)
 		}
 	case "result":
-		p.result(e, p.thread(e, session, ""))
+		p.result(e, p.thread(session, ""))
 	}
 	return parsers.Understood
 }
 
-func (p *stream) thread(e event, session, id string) *thread {
+func (p *stream) thread(session, id string) *thread {
 	t := p.Threads.find(session, id)
 	t.Project, t.Version = p.Project, p.Version
 	if id != "" {
@@ -99,7 +99,7 @@ func (p *stream) thread(e event, session, id string) *thread {
 }
 
 func (p *stream) speaker(e event, session string) *thread {
-	return p.thread(e, session, p.subagent(e))
+	return p.thread(session, p.subagent(e))
 }
 
 // subagent is the id of the sub-agent that a record is about, or "".
@@ -126,12 +126,12 @@ func (p *stream) system(e event, session string) {
 		p.init(e, session)
 	case "status":
 		if record.Get("status").Peek() == "requesting" {
-			p.requesting(e, p.thread(e, session, ""))
+			p.requesting(e, p.thread(session, ""))
 		}
 	case "api_retry":
 		retryNotice(e, p.speaker(e, session), record)
 	case "compact_boundary":
-		p.thread(e, session, "").Bound = e.at
+		p.thread(session, "").Bound = e.at
 	case "task_started":
 		if kind := record.Get("task_type").Peek(); kind == "" || kind == "local_agent" {
 			started := task{fact.KeyOf(record.Get("tool_use_id").Peek()), record.Get("task_id").Name(), record.Get("is_backgrounded").IsFalse()}
@@ -146,7 +146,7 @@ func (p *stream) system(e event, session string) {
 func (p *stream) init(e event, session string) {
 	p.Project, p.Version = e.Keep(parsers.Project(e.JSON.Get("cwd").Text())), e.JSON.Get("claude_code_version").Name()
 	p.HasEvents, p.Streamed = false, ""
-	t := p.thread(e, session, "")
+	t := p.thread(session, "")
 	t.reset(e)
 	t.Model, _, _ = strings.Cut(e.JSON.Get("model").Name(), "[") // A suffix such as [1m] is the agent's own.
 	t.IsModelsTurn, t.StartsAtBound, t.Flags = true, parseRelease(p.Version).isBefore(retryNoticeRelease), 0
@@ -232,7 +232,7 @@ func (p *stream) loseUnfinished(e event, t *thread) {
 
 func (p *stream) assistant(e event, t *thread) {
 	message := e.JSON.Get("message")
-	if message.Get("model").Peek() == syntheticModel {
+	if isSynthetic(message) {
 		if cause, _ := syntheticError(e.JSON); p.isResentSilently(cause.Status) {
 			t.suspectResend()
 		}
@@ -294,7 +294,7 @@ func (p *stream) endTask(e event, session, id string) {
 	if id == "" || !slices.ContainsFunc(p.Tasks, func(k task) bool { return k.ID == id }) {
 		return
 	}
-	t := p.thread(e, session, id)
+	t := p.thread(session, id)
 	if t.isRetrying() && e.JSON.Get("status").Peek() == "completed" {
 		// The last answer of a foreground sub-agent is not forwarded, but its retries were.
 		f := t.attempt(e)

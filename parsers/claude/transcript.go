@@ -90,7 +90,7 @@ func (p *transcript) vet(e event, session string) parsers.Reading {
 		p.thread(e, session).disown(e)
 		return parsers.Copied
 	}
-	if message := e.JSON.Get("message"); message.Get("role").Peek() == "assistant" && message.Get("model").Peek() != syntheticModel {
+	if message := e.JSON.Get("message"); message.Get("role").Peek() == "assistant" && !isSynthetic(message) {
 		e.out.Answer(e.JSON.Get("version").Name())
 	}
 	if e.at == 0 || session == "" {
@@ -201,7 +201,7 @@ func (p *transcript) assistant(e event, t *thread) {
 	var isOver bool
 	switch message := e.JSON.Get("message"); {
 	case t.ID == sideCallsID, !message.IsObject():
-	case message.Get("model").Peek() == syntheticModel:
+	case isSynthetic(message):
 		isOver = t.giveUp(e, p.Announces)
 	default:
 		isOver = t.block(e, message)
