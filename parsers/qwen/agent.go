@@ -111,16 +111,17 @@ var formats = []*parsers.Format{
 	{Name: "v1-run-log", Text: true, Recognise: isV1RunLog, Guide: parsers.Guide{Where: "~/.qwen/logs/runs/*/qwen.log"}},
 }
 
-// isSubagentFile knows a sub-agent's transcript and chunks. Its requests are all in the chat file.
+// isSubagentFile knows a sub-agent's transcript, chunks and metadata. Its requests are all in the chat file.
 func isSubagentFile(r *parsers.Record) bool {
 	return r.JSON.Get("isSidechain").IsTrue() && isTranscript(r.JSON) ||
-		r.JSON.Get("runId").IsString() && r.JSON.Get("round").Exists() && r.JSON.Get("v").Exists()
+		r.JSON.Get("runId").IsString() && r.JSON.Get("round").Exists() && r.JSON.Get("v").Exists() ||
+		r.JSON.Get("parentSessionId").IsString() && r.JSON.Get("subagentName").IsString()
 }
 
 // isUsageTotal knows the files that repeat the chat file's token counts.
 func isUsageTotal(r *parsers.Record) bool {
 	return r.JSON.Get("localMonth").IsString() && r.JSON.Get("apiDurationMs").Exists() ||
-		strings.HasSuffix(r.Path, "/usage_record.jsonl") && r.JSON.Get("sessionId").IsString()
+		r.JSON.Get("totalLatencyMs").Exists() && r.JSON.Get("models").IsObject() && r.JSON.Get("sessionId").IsString()
 }
 
 // isV1RunLog knows the text copy of the segments.

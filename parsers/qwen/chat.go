@@ -113,12 +113,25 @@ func (c *chat) attempt(kind string, event jsonview.Value, out *parsers.Output) {
 	if repeats(f, &t.Last) {
 		return
 	}
-	if f.Role == fact.Main && c.Answered && f.Lane == t.Last.Lane && !a.ttft.Known {
-		// Only the check of who speaks next follows a finished answer without streaming.
-		f.Role, c.Answered = fact.Side, f.Outcome != fact.Success
-		f.Flags |= fact.Unstreamed
+	if f.Role == fact.Main && c.Answered && f.Lane == t.Last.Lane {
+		c.afterAnswer(f, a)
 	}
 	t.advance(f, a, out)
+}
+
+// afterAnswer places an attempt that follows a finished answer. It is the unstreamed check of who
+// speaks next, unless it streams because a hook made the conversation go on. An error cannot tell.
+func (c *chat) afterAnswer(f *fact.Fact, a answer) {
+	isCheck := f.Outcome == fact.Success && !a.ttft.Known
+	if isCheck {
+		f.Flags |= fact.Unstreamed
+	}
+	if f.Outcome == fact.Failure || c.Main.Last.Outcome == fact.Failure {
+		admitSideCalls(f)
+	} else if isCheck {
+		f.Role = fact.Side
+	}
+	c.Answered = f.Outcome != fact.Success
 }
 
 // advance lets a new attempt decide the fate of the one before it, and take its place.
@@ -129,7 +142,7 @@ func (t *thread) advance(f *fact.Fact, a answer, out *parsers.Output) {
 	}
 	t.accept(out)
 	t.Last, t.TTFT = *f, a.ttft
-	t.Doubtful = f.Outcome == fact.Success && f.Role != fact.Side && a.mayBeEmpty()
+	t.Doubtful = f.Outcome == fact.Success && !f.Flags.Has(fact.Unstreamed) && a.mayBeEmpty()
 	if t.Doubtful {
 		t.Last.Hold = resendHold
 	} else if f.Role == fact.Main && a.ttft.Known && f.FirstChunk == 0 {
@@ -220,9 +233,11 @@ func (c *chat) assistant(parts jsonview.Value, out *parsers.Output) {
 	t := &c.Main
 	if last := &t.Last; last.Hold != 0 {
 		setTTFT(last, t.TTFT, hasText)
-	} else if last.Role == fact.Side && last.Outcome == fact.Success && c.next.At-last.End < minResendGap {
-		// It was no check after all: a hook made the conversation go on.
-		last.Role, last.Flags = fact.Main, last.Flags&^fact.Unstreamed
+	} else if last.Flags.Has(fact.Unstreamed) && c.next.At-last.End < minResendGap {
+		// It was no check after all, but an old version's answer, which has no TTFT either.
+		if last.Flags &^= fact.Unstreamed; last.Role == fact.Side {
+			last.Role = fact.Main
+		}
 		out.Emit(last)
 	}
 	t.accept(out)

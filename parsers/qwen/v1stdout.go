@@ -51,15 +51,11 @@ func (*v1Stdout) system(s *stream, r *parsers.Record, out *parsers.Output) {
 	case "api_retry":
 		s.resume(r.Stamp, out)
 		s.discard(out)
-		warning := fact.Fact{
+		out.Emit(&fact.Fact{
 			Kind: fact.Failed, Session: s.Session, At: r.Stamp, Verdict: fact.Retried, Model: s.Model,
 			Error:  fact.NewError(r.JSON.Get("error_status").Int(), r.JSON.Get("error").Peek(), ""),
 			Number: r.JSON.Get("attempt").Count(), Delay: r.JSON.Get("retry_delay_ms").Count(),
-		}
-		out.Emit(&warning)
-		if warning.Delay.Known {
-			out.Emit(&fact.Fact{Kind: fact.Started, Session: s.Session, At: r.Stamp.Add(fact.Millis(warning.Delay.Value))})
-		}
+		})
 	}
 }
 
@@ -83,7 +79,7 @@ func (*v1Stdout) event(s *stream, event jsonview.Value, at fact.Time, out *parse
 }
 
 func (*v1Stdout) assistant(s *stream, message jsonview.Value, at fact.Time, out *parsers.Output) {
-	if message.Get("model").Peek() == syntheticModel {
+	if message.Get("model").Text() == syntheticModel {
 		if text := message.Get("content").First().Get("text").Peek(); strings.HasPrefix(text, "inference.") || statusWithin(text) != 0 {
 			s.resume(at, out)
 			s.Attempt.Error, s.Stopped = v1Error(text), true

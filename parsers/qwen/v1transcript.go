@@ -12,7 +12,7 @@ const syntheticModel = "<synthetic>"
 
 // v1Transcript reads the transcript of the 1.0 engine for its tokens. It dates only the ends, and those late.
 type v1Transcript struct {
-	Prompt string `json:",omitzero"`
+	Prompt, Model string `json:",omitzero"`
 	// Asked is when the conversation last passed to the model.
 	Asked fact.Time `json:",omitzero"`
 }
@@ -59,19 +59,19 @@ func (p *v1Transcript) assistant(r *parsers.Record, session string, at fact.Time
 	switch used, failure := message.Get("usage"), record.Get("modelError"); {
 	case failure.IsObject():
 		f.Outcome, f.Error = fact.Failure, fact.NewError(failure.Get("status").Int(), failure.Get("kind").Peek(), "")
-	case message.Get("model").Peek() == syntheticModel:
+	case message.Get("model").Text() == syntheticModel:
 		return parsers.Understood
 	case !used.IsObject():
 		out.Answer(f.Version)
 		return parsers.Understood
 	default:
-		f.Outcome, f.Model, f.ResponseID = fact.Success, message.Get("model").Name(), message.Get("id").Name()
+		f.Outcome, p.Model, f.ResponseID = fact.Success, message.Get("model").Name(), message.Get("id").Name()
 		f.Tokens = usage(used.Get("input_tokens"), used.Get("cache_read_input_tokens"), used.Get("output_tokens"), used.Get("total_tokens"))
 	}
 	if at == 0 {
 		return parsers.Incomplete
 	}
-	if p.Asked < at {
+	if f.Model = p.Model; p.Asked < at {
 		f.NotBefore = p.Asked
 	}
 	out.Emit(&f)

@@ -61,9 +61,14 @@ func readStreamRetry(f *fact.Fact, text string) bool {
 	return true
 }
 
-// readDecision reads the entries that leave their numbers to the lines after them.
+// readDecision reads the entries that leave their numbers to an object after them.
 func readDecision(f *fact.Fact, text string) bool {
-	switch strings.TrimSuffix(text, " {") {
+	decision, fields, _ := strings.Cut(text, " {")
+	// A short object is printed on the same line.
+	for field := range strings.SplitSeq(strings.TrimSuffix(fields, " }"), ",") {
+		readField(f, " "+field)
+	}
+	switch decision {
 	case "Rate limit retry scheduled", "Transport stream retry scheduled", "Transport stream continuation scheduled", "Server stream retry scheduled":
 		return true
 	case "Rate limit retry exhausted", "Transport stream retry not taken", "Server stream retry not taken":
