@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
 	"llmtail/parsers/jsonview"
@@ -106,7 +104,10 @@ func newExchangeAttempt(r *parsers.Record, request jsonview.Value) (a fact.Fact,
 	}
 	_, model, isInURL := strings.Cut(resource, "/models/")
 	if !isInURL {
-		model = gjson.Get(request.Get("body").Text(), "model").Str // Code Assist, which serves Google accounts.
+		// Code Assist, which serves Google accounts, names the model first in the body.
+		if rest, isNamed := strings.CutPrefix(request.Get("body").Peek(), `{\"model\":\"`); isNamed {
+			model, _, _ = strings.Cut(rest, `\"`)
+		}
 	}
 	a.Model = r.Keep(model)
 	if _, version, found := strings.Cut(request.Get("headers", "user-agent").Peek(), "GeminiCLI"); found {

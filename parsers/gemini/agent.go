@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
@@ -49,7 +50,7 @@ func locations(home parsers.Home) []string {
 		// The macOS sandbox moves the chats.
 		filepath.Join(root, ".cache", ".gemini", "tmp", "*", "chats"),
 	}
-	settings := home.ReadFile(filepath.Join(root, ".gemini", "settings.json"))
+	settings := pretty.Spec(home.ReadFile(filepath.Join(root, ".gemini", "settings.json"))) // It may have comments.
 	outfile := os.Expand(gjson.GetBytes(settings, "telemetry.outfile").Str, func(name string) string {
 		if name == "HOME" {
 			return home.Dir

@@ -47,7 +47,7 @@ func TestLocations(t *testing.T) {
 	home := t.TempDir()
 	in := func(path string) string { return filepath.Join(home, path) }
 	env := map[string]string{"GEMINI_CLI_HOME": in("moved"), "GEMINI_DEBUG_LOG_FILE": in("debug.log"), "GEMINI_CLI_ACTIVITY_LOG_TARGET": "relative.jsonl"}
-	settings := map[string]string{in("moved/.gemini/settings.json"): "\uFEFF{\r\n  // local only\r\n  \"telemetry\": {\"outfile\": \"$HOME/telemetry.log\"}\r\n}"}
+	settings := map[string]string{in("moved/.gemini/settings.json"): "\uFEFF{\r\n  // \"telemetry\": {\"outfile\": \"/old\"}\r\n  \"telemetry\": {\"outfile\": \"$HOME/telemetry.log\"}\r\n}"}
 	got := gemini.Agent.Locations(parsers.Home{
 		Dir:      home,
 		Getenv:   func(name string) string { return env[name] },
