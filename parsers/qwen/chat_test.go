@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"llmtail/correlate"
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
 	"llmtail/parsers/parsertest"
@@ -228,6 +229,23 @@ func TestChatHoldsOnlyAnAnswerInDoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestChatAloneSettlesAnAnswerAtOnce(t *testing.T) {
+	const now = origin + 500
+	facts := parsertest.Decode(t, agents, chatPath, []byte(lines(user(0), response(0, 500)))).Facts
+	for i := range facts {
+		facts[i].Seen = now
+	}
+	got := correlate.Settle(&qwen.Agent.Agent, correlate.Session{ID: session, Facts: facts}, correlate.Watermark{Now: now}, emptyLedger{})
+	if len(got.Requests) != 1 {
+		t.Errorf("the request waits until %v", got.Due)
+	}
+}
+
+type emptyLedger struct{}
+
+func (emptyLedger) Receipts(_, _ fact.Time) []correlate.Receipt { return nil }
+func (emptyLedger) Claimed(correlate.Claim) bool                { return false }
 
 func TestChatStateIsBounded(t *testing.T) {
 	decoder := parsers.NewDecoder(agents, chatPath, discard{})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"llmtail/correlate"
 	"llmtail/internal/corpus"
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
@@ -26,29 +27,28 @@ func logRecord(e object) string {
 	return indented(object{"attributes": merged(e, object{"session.id": session}), "_body": canary})
 }
 
-func span(start, end int, attributes object) string {
-	at := int64(origin) + int64(start)
+func span(end int, attributes object) string {
 	return indented(object{
-		"name": "qwen-code.llm_request", "startTime": []int64{at / 1000, at % 1000 * 1e6},
-		"attributes": merged(object{"session.id": session, "qwen-code.prompt_id": mainPrompt, "duration_ms": end - start}, attributes),
+		"name": "qwen-code.llm_request", "startTime": []int64{int64(origin) / 1000, 0},
+		"attributes": merged(object{"session.id": session, "qwen-code.prompt_id": mainPrompt, "duration_ms": end}, attributes),
 	})
 }
 
 func TestTelemetryAlone(t *testing.T) {
 	old, ttft := logRecord(responseEvent(0, 1000, noTTFT)), object{"gen_ai.response.id": "r1000", "ttft_ms": 400}
 	play(t, "telemetry.log", map[string]scenario{
-		"TTFT from a span":       {[]string{old, span(0, 1010, ttft)}, []row{{"ttft_ms": 400, "sampling_ms": 600}}},
-		"a span that came first": {[]string{span(0, 1010, ttft), old}, []row{{"ttft_ms": 400}}},
+		"TTFT from a span":       {[]string{old, span(1010, ttft)}, []row{{"ttft_ms": 400, "sampling_ms": 600}}},
+		"a span that came first": {[]string{span(1010, ttft), old}, []row{{"ttft_ms": 400}}},
 		"held calls in a slow span": {
-			[]string{logRecord(responseEvent(0, 1000, noTTFT, noText)), span(0, 1200, merged(ttft, object{"ttft_ms": 999}))},
+			[]string{logRecord(responseEvent(0, 1000, noTTFT, noText)), span(1200, merged(ttft, object{"ttft_ms": 999}))},
 			[]row{{"ttft_ms": nil}},
 		},
 		"a break after the first chunk": {
-			[]string{logRecord(errorEvent(0, 1000, 0)), span(0, 1000, object{"success": false, "ttft_ms": 400})},
+			[]string{logRecord(errorEvent(0, 1000, 0)), span(1000, object{"success": false, "ttft_ms": 400})},
 			[]row{{"success": false, "ttft_ms": 400}},
 		},
 		"no streaming": {
-			[]string{old, span(0, 1000, merged(ttft, object{"gen_ai.request.stream": false}))},
+			[]string{old, span(1000, merged(ttft, object{"gen_ai.request.stream": false}))},
 			[]row{{"duration_ms": 1000, "ttft_ms": nil}},
 		},
 		"exact delays": {
@@ -145,6 +145,27 @@ func TestRecordings(t *testing.T) {
 				t.Errorf("%s %s: skipped %v, and gave %+v", c.Name, path, got.Skipped, got.Formats)
 			}
 			parsertest.Check(t, agents, path, log, "word0", "idea0", "notes.txt", "filler", "failure 400")
+		}
+	}
+}
+
+func TestOptionalLogsRepeatNothing(t *testing.T) {
+	for _, c := range corpus.Cases(t, "qwen-code-0") {
+		all, chat := parsertest.Files{}, parsertest.Files{}
+		for path, log := range c.Logs(t) {
+			if all[path] = string(log); strings.Contains(path, "/chats/") {
+				chat[path] = string(log)
+			}
+		}
+		got, want := parsertest.Result(t, qwen.Agent, all), parsertest.Result(t, qwen.Agent, chat)
+		if len(got.Tools) != len(want.Tools) || len(got.Subagents) != len(want.Subagents) {
+			t.Errorf("%s: got %d tools and %d sub-agents, want %d and %d", c.Name, len(got.Tools), len(got.Subagents), len(want.Tools), len(want.Subagents))
+		}
+		if len(got.Requests) == len(want.Requests) && len(got.Prompts) != len(want.Prompts) {
+			t.Errorf("%s: got %d prompts, want %d", c.Name, len(got.Prompts), len(want.Prompts))
+		}
+		if slices.ContainsFunc(got.Retries, func(r correlate.Retry) bool { return r.Parent == 0 }) {
+			t.Errorf("%s: a warning found no request: %+v", c.Name, got.Retries)
 		}
 	}
 }
