@@ -25,6 +25,8 @@ type answer struct {
 	fact.Fact
 	// Request is the provider's id for the HTTP request.
 	Request fact.Key `json:",omitzero"`
+	// FirstCount is the number of output tokens on the first block.
+	FirstCount int64 `json:",omitzero"`
 	// HiddenBlocks counts the leading blocks that showed nothing.
 	HiddenBlocks int `json:",omitzero"`
 }
@@ -35,11 +37,15 @@ func (a *answer) isDoubtful() bool { return a.Kind != 0 && a.Tokens.Output.Value
 // block reads an assistant record that a model wrote. It reports whether that ends the thread's work.
 func (t *thread) block(e event, message jsonview.Value) (isLast bool) {
 	tokens := readUsage(message.Get("usage"))
-	if !t.continuesAnswer(e, message, tokens) {
-		t.startAnswer(e, message)
-	}
 	a, content, stopReason := &t.Answer, message.Get("content"), message.Get("stop_reason").Peek()
-	if stopReason == "" {
+	if !t.continuesAnswer(e, message, tokens) {
+		if stopReason != "" {
+			t.loseReplacedAnswer(e)
+		}
+		t.startAnswer(e, message)
+		a.FirstCount = tokens.Output.Value
+	}
+	if stopReason == "" && !t.isTrueCount(tokens.Output.Value) {
 		tokens.Output = fact.Number{}
 	}
 	a.Tokens, a.End = tokens.Or(a.Tokens), max(a.End, e.at)
@@ -54,6 +60,24 @@ func (t *thread) block(e event, message jsonview.Value) (isLast bool) {
 	a.Hold = a.hold(content.First().Get("type").Peek(), stopReason)
 	e.out.Emit(&a.Fact)
 	return stopReason == "end_turn" && a.Hold == finishedHold
+}
+
+// maxPlaceholder is more output tokens than a stream plausibly claims as it opens.
+const maxPlaceholder = 32
+
+// isTrueCount judges the output tokens on a block without a stop reason, which are usually a placeholder.
+func (t *thread) isTrueCount(count int64) bool {
+	return count > t.Answer.FirstCount || count > maxPlaceholder && parseRelease(t.Version).isBefore(staleCountRelease)
+}
+
+// loseReplacedAnswer fails an unfinished answer that a whole one follows directly: older releases
+// repeat a request without streaming when its stream breaks.
+func (t *thread) loseReplacedAnswer(e event) {
+	if t.Answer.Kind != 0 && !t.Answer.Tokens.Output.Known && !t.IsModelsTurn {
+		t.reopenAnswer(e)
+		t.Open.End = 0
+		t.lose(e, fact.BrokenStream)
+	}
 }
 
 func isAborted(record jsonview.Value) bool {

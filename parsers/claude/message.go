@@ -112,10 +112,10 @@ func syntheticError(record jsonview.Value) (e fact.Error, isError bool) {
 	status := cmp.Or(record.Get("apiErrorStatus").Int(), record.Get("api_error_status").Int())
 	kind := cmp.Or(record.Get("apiErrorType").Peek(), record.Get("api_error_type").Peek())
 	text := leadingText(record.Get("message", "content")).Text()
-	if text = strings.TrimPrefix(text, "API Error: "); strings.HasPrefix(text, "Connection lost mid-response") {
+	if strings.HasSuffix(text, "The response above may be incomplete.") {
 		return fact.BrokenStream, true
 	}
-	return readError(status, kind, text), true
+	return readError(status, kind, strings.TrimPrefix(text, "API Error: ")), true
 }
 
 // release is a version of Claude Code. The zero release is unknown.
@@ -125,6 +125,8 @@ type release [3]int
 var (
 	// entrypointRelease names its entry point in the transcript.
 	entrypointRelease = release{2, 0, 0}
+	// staleCountRelease leaves the placeholder for output tokens on every block without a stop reason.
+	staleCountRelease = release{2, 1, 0}
 	// retryNoticeRelease announces requests and retries in the stream.
 	retryNoticeRelease = release{2, 1, 112}
 	// requestRecordRelease writes api-request records, and no api_error records in the terminal UI.

@@ -56,7 +56,7 @@ func TestForkAddsOnlyWhatIsNew(t *testing.T) {
 			expect(t, files{
 				mainFile:                        transcript(older, nil, history...),
 				"projects/p/" + fork + ".jsonl": transcript(older, inFork, append(head[:len(head):len(head)], extra...)...),
-			}, row{"end_time": stamp(2000)}, row{"session_id": fork, "end_time": stamp(10_000)})
+			}, row{"end_time": stamp(2000), "session_id": session}, row{"session_id": fork, "end_time": stamp(10_000)})
 		})
 	}
 }

@@ -217,7 +217,13 @@ func (t *thread) giveUp(e event, announces bool) bool {
 	if !isError {
 		return false
 	}
-	t.reopenBrokenAnswer(e)
+	// After a cut, the tool calls that had arrived are run and the work goes on.
+	goesOn := cause == fact.BrokenStream && (t.IsModelsTurn || len(t.Calls) > 0)
+	if cause == fact.BrokenStream {
+		t.reopenAnswer(e)
+	} else {
+		t.reopenBrokenAnswer(e)
+	}
 	// The agent also words as errors a complete answer that it cannot use, and a request that it will not send.
 	isSent := t.isOpen() && t.Open.Verdict != fact.Final || cause.Status != 0
 	if isSent || !announces && (t.IsModelsTurn || t.Answer.Kind == 0) {
@@ -227,6 +233,6 @@ func (t *thread) giveUp(e event, announces bool) bool {
 		t.fail(e, cause)
 	}
 	t.reset(e)
-	// After a cut, the tool calls that had arrived are run and the work goes on.
-	return e.JSON.Get("message", "stop_reason").Peek() != "tool_use"
+	t.IsModelsTurn = goesOn
+	return !goesOn
 }

@@ -9,12 +9,31 @@ import (
 )
 
 func TestCutAfterAFinishedToolCall(t *testing.T) {
-	lost := apiFailure(1600, "Connection lost mid-response.").withMessage("stop_reason", "tool_use")
-	logs := files{mainFile: transcript(newer, nil, prompt(0), request(10),
-		block(1000, "m1", toolUse("t1", "Read"), "tool_use", 1), toolResult(1010, "t1"), lost, request(1610), reply(2610, "m2"))}
-	expect(t, logs,
-		row{"success": false, "error_type": "broken_stream", "duration_ms": 1590, "output_tokens": nil},
-		row{"success": true, "attempt": 1, "duration_ms": 1000})
+	call, result := block(1000, "m1", toolUse("t1", "Read"), "tool_use", 1), toolResult(1010, "t1")
+	lost := apiFailure(1600, "Connection lost mid-response. The response above may be incomplete.")
+	for _, logs := range []files{
+		{mainFile: transcript(newer, nil, prompt(0), request(10), call, result, lost, request(1610), reply(2610, "m2"))},
+		{
+			mainFile:  transcript("2.1.200", nil, prompt(0), call, result, lost, reply(2610, "m2")),
+			debugFile: debugRequest(10, "sdk") + debugRequest(1610, "sdk"),
+		},
+	} {
+		expect(t, logs,
+			row{"success": false, "error_type": "broken_stream", "duration_ms": 1590, "output_tokens": nil},
+			row{"success": true, "attempt": 1, "duration_ms": 1000})
+	}
+}
+
+func TestUnstreamedRepeatOfABrokenAnswer(t *testing.T) {
+	expect(t, files{mainFile: transcript("2.0.77", nil, prompt(0), block(1000, "m1", text(canary), nil, 1), reply(2000, "m2"))},
+		row{"success": true, "output_tokens": 50, "attempt": nil})
+}
+
+func TestOutputTokensWithoutAStopReason(t *testing.T) {
+	unstopped := func(ms, count int) object { return block(ms, "m1", text(canary), nil, count) }
+	expect(t, files{mainFile: transcript("2.1.12", nil, prompt(0), unstopped(1000, 4), unstopped(2000, 4))}, row{"output_tokens": nil})
+	expect(t, files{mainFile: transcript("2.1.12", nil, prompt(0), unstopped(1000, 4), unstopped(2000, 120))}, row{"output_tokens": 120})
+	expect(t, files{mainFile: transcript("2.0.77", nil, prompt(0), unstopped(1000, 198))}, row{"output_tokens": 198})
 }
 
 func TestErrorAboutACompleteAnswerIsNoRequest(t *testing.T) {
