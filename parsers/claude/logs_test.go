@@ -140,8 +140,8 @@ var requesting = system(10, "status").with("status", "requesting")
 
 func streamEvent(ms int, event object) object { return record("stream_event", ms).with("event", event) }
 
-func messageStart(ms int, id string, wait int) object {
-	message := object{"id": id, "model": "opus", "usage": object{"input_tokens": 100, "output_tokens": 1}}
+func messageStart(ms, wait int) object {
+	message := object{"id": "m1", "model": "opus", "usage": object{"input_tokens": 100, "output_tokens": 1}}
 	return streamEvent(ms, object{"type": "message_start", "message": message}).with("ttft_ms", wait)
 }
 

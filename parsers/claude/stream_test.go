@@ -10,18 +10,18 @@ import (
 
 func TestStreamDatesChunks(t *testing.T) {
 	opening := streamEvent(300, object{"type": "content_block_start", "content_block": thinking("")})
-	expect(t, files{containerFile: container(initialise(newer), requesting, messageStart(200, "m1", 100),
+	expect(t, files{containerFile: container(initialise(newer), requesting, messageStart(200, 100),
 		opening, delta(1100, "thinking"), delta(1200, "thinking"), delta(1900, "text"), messageDelta(2100))},
 		row{"first_byte_ms": 100, "ttft_ms": 1000, "ttft_to_answer_ms": 1800, "max_chunk_gap_ms": 700, "duration_ms": 2000, "output_tokens": 50})
 }
 
 func TestStreamWithoutItsHead(t *testing.T) {
-	expect(t, files{containerFile: container(delta(0, "text"), messageDelta(5), requesting, messageStart(200, "m1", 100), delta(1100, "text"), messageDelta(2100))},
+	expect(t, files{containerFile: container(delta(0, "text"), messageDelta(5), requesting, messageStart(200, 100), delta(1100, "text"), messageDelta(2100))},
 		row{"attempt": 1, "ttft_ms": 1000})
 }
 
 func TestLongPreparationMayHideAResend(t *testing.T) {
-	expect(t, files{containerFile: container(initialise(newer), requesting, messageStart(2200, "m1", 100), delta(2510, "text"), messageDelta(3010))},
+	expect(t, files{containerFile: container(initialise(newer), requesting, messageStart(2200, 100), delta(2510, "text"), messageDelta(3010))},
 		row{"duration_ms": 3000, "first_output_ms": 2500, "attempt": nil, "ttft_ms": nil})
 }
 
@@ -50,4 +50,9 @@ func TestStreamNeedsStamps(t *testing.T) {
 	if got := parsertest.Decode(t, agents, "out.jsonl", []byte(log)).Skipped; !slices.Equal(got, []parsers.Reading{parsers.Undated}) {
 		t.Errorf("skipped %v", got)
 	}
+}
+
+func TestOldStreamStartsAtThePrecedingLine(t *testing.T) {
+	expect(t, files{containerFile: container(initialise("2.1.12"), messageStart(200, 0).with("ttft_ms", nil), delta(1100, "text"), messageDelta(2100))},
+		row{"duration_ms": 2100, "first_output_ms": 1100, "attempt": nil, "ttft_ms": nil})
 }
