@@ -2,25 +2,24 @@
 // facts in every byte not read before, along with the checkpoints to commit beside those facts.
 //
 // The core is synchronous. Its owner calls Poll, commits Changes, and sleeps until Wake or Due.
+//
+// Roots lead to folders, and a folder's files are grouped into logs by their live name. A log's turn
+// first matches its files, by content, to the parts that it has read, and then reads what is new in them.
+// When in doubt it reads again, since facts can be restated but a skipped byte is lost.
 package follow
 
 import (
+	"cmp"
+	"container/list"
+	"errors"
+	"io/fs"
 	"log/slog"
+	"slices"
 	"time"
 
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
 )
-
-// Root is a file, folder or glob to follow. It need not exist yet.
-type Root struct {
-	Path string
-	// Home, if set, is another user's home folder that holds Path. Nothing outside it is read, and no
-	// file that its owner does not own. Without it, links in Path itself are followed.
-	Home string
-	// User, if set, replaces the user that the path suggests.
-	User string
-}
 
 // Options configure a Follower.
 type Options struct {
@@ -41,12 +40,6 @@ type Options struct {
 // Sink lends a fact, with its Origin set: copy it to keep it. The Origin is never changed, and may be kept.
 type Sink func(agent *parsers.Agent, f *fact.Fact)
 
-// Change is a checkpoint to put or, if Value is nil, to delete. It holds none of a log's bytes.
-type Change struct {
-	Key   string
-	Value []byte
-}
-
 // Stats is a snapshot. Its counters start at zero with each Follower.
 type Stats struct {
 	// Files counts the files in view, Recognised the logs that hold a known format, and Open the descriptors held.
@@ -66,40 +59,181 @@ type Stats struct {
 }
 
 // Follower follows the logs under some roots. It is not safe for concurrent use.
-type Follower struct{}
+type Follower struct {
+	options Options
+	sink    Sink
+	watcher *watcher
+	// addWatch is the watcher's, unless a test makes it fail.
+	addWatch func(path string) error
+	// now is read once for each Poll.
+	now   time.Time
+	stats Stats
+
+	scopes  map[Root]*scope
+	folders map[string]*folder
+	// tops holds the patterns that roots hang on folders, and isPlaced says that they are up to date.
+	tops     map[*folder][]pattern
+	isPlaced bool
+	// links leads from each link that a root names to its file, and linkTo back.
+	links, linkTo map[string]string
+	logs          map[string]*log
+	fileCount     int
+	// byName and byInode suggest where a new log may have moved from.
+	byName  map[string]*log
+	byInode map[uint64]*log
+
+	// tasks holds the queue of each tenant with work, and rota their order.
+	tasks               map[string]*list.List
+	rota                []string
+	scannedAt, tickedAt time.Time
+	isHurried           bool
+
+	busy      map[*log]struct{}
+	weight    int
+	holders   map[*part]struct{}
+	unpacking map[*log]*unpacking
+	// scratch and allowance serve the current turn.
+	scratch   []byte
+	allowance int64
+
+	urgentChanges, lazyChanges map[*log]struct{}
+	deletions                  []Change
+	savedAllAt                 time.Time
+	// isFlushing holds no checkpoint back until the follower has caught up.
+	isFlushing bool
+
+	unreadable, warned map[string]struct{}
+}
 
 // New resumes from the saved checkpoints, by key, and keeps none of their memory. It reads nothing yet.
 // A damaged checkpoint is dropped with a warning, and its log is read again.
-func New(options Options, saved map[string][]byte, sink Sink) *Follower { return &Follower{} }
+func New(options Options, saved map[string][]byte, sink Sink) *Follower {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	options.Roots = slices.Clone(options.Roots)
+	f := &Follower{
+		options: options, sink: sink, watcher: newWatcher(!options.NoWatch), scratch: make([]byte, 64<<10),
+		scopes: map[Root]*scope{}, folders: map[string]*folder{}, links: map[string]string{}, linkTo: map[string]string{},
+		logs: map[string]*log{}, byName: map[string]*log{}, byInode: map[uint64]*log{}, tasks: map[string]*list.List{},
+		busy: map[*log]struct{}{}, holders: map[*part]struct{}{}, unpacking: map[*log]*unpacking{},
+		urgentChanges: map[*log]struct{}{}, lazyChanges: map[*log]struct{}{},
+		unreadable: map[string]struct{}{}, warned: map[string]struct{}{},
+	}
+	f.addWatch = f.watcher.add
+	for path, value := range saved {
+		f.restore(path, value)
+	}
+	return f
+}
 
 // Poll reads about budget bytes, shared fairly among users, pods and logs. It reports whether it has
 // read all the bytes that it knows of; if not, call it again without waiting.
-func (f *Follower) Poll(budget int64) (caughtUp bool) { return true }
+func (f *Follower) Poll(budget int64) (caughtUp bool) {
+	f.now = f.options.Now()
+	f.takeHints()
+	if f.scannedAt.IsZero() || f.isDue(f.scannedAt, f.nextScan()) {
+		f.scan()
+	}
+	if f.isDue(f.tickedAt, f.tickedAt.Add(tickGap)) {
+		f.tick()
+	}
+	for budget = max(budget, 1); ; budget -= f.nextTurn(budget) {
+		if !f.isPlaced {
+			f.placeRoots()
+		}
+		if budget <= 0 || len(f.rota) == 0 {
+			return len(f.rota) == 0
+		}
+	}
+}
 
 // IsBehind reports whether logs of the origin's user or pod have unread bytes. Settle by it, and
 // one user's endless file delays nobody else.
-func (f *Follower) IsBehind(origin *fact.Origin) bool { return false }
-
-// Changes hands over the checkpoints that changed since the last call. Commit them, in order, in the
-// same transaction as the facts given so far. If that fails, try the same commit again, or make a new Follower.
-// Checkpoints that no fact depends on are held back for a while, so most idle polls give none.
-func (f *Follower) Changes() []Change { return nil }
+func (f *Follower) IsBehind(origin *fact.Origin) bool {
+	if origin == nil {
+		return f.scannedAt.IsZero() || len(f.rota) > 0
+	}
+	return f.scannedAt.IsZero() || f.tasks[tenantOf(origin)] != nil
+}
 
 // Wake receives when a watch has seen something to Poll.
-func (f *Follower) Wake() <-chan struct{} { return nil }
+func (f *Follower) Wake() <-chan struct{} { return f.watcher.wake }
 
 // Due is when to Poll even if Wake stays silent.
-func (f *Follower) Due() time.Time { return time.Time{} }
+func (f *Follower) Due() time.Time {
+	switch tick := f.tickedAt.Add(tickGap); {
+	case len(f.rota) > 0 || !f.isPlaced:
+		return f.now
+	case len(f.busy) > 0 && tick.Before(f.nextScan()):
+		return tick
+	}
+	return f.nextScan()
+}
 
 // Rescan makes the next Poll look at every file and folder, and the next Changes hold nothing back.
 // Use it before a last drain, and in tests that do not wait for watches.
-func (f *Follower) Rescan() {}
+func (f *Follower) Rescan() { f.scannedAt, f.tickedAt, f.isFlushing = time.Time{}, time.Time{}, true }
 
 // SetRoots replaces the roots. It is cheap if they are the same.
-func (f *Follower) SetRoots(roots []Root) {}
+func (f *Follower) SetRoots(roots []Root) {
+	if !slices.Equal(roots, f.options.Roots) {
+		f.options.Roots, f.isPlaced = slices.Clone(roots), false
+	}
+}
 
 // Stats costs a pass over the logs in memory, and no I/O.
-func (f *Follower) Stats() Stats { return Stats{} }
+func (f *Follower) Stats() Stats {
+	stats := f.stats
+	stats.Files, stats.Unreadable = f.fileCount, len(f.unreadable)
+	stats.Open += len(f.unpacking)
+	for _, d := range f.folders {
+		if !d.isWatched {
+			stats.Unwatched++
+		}
+	}
+	for _, l := range f.logs {
+		if l.IsRecognised && len(l.files) > 0 {
+			stats.Recognised++
+		}
+		if l.IsDrifted && len(l.files) > 0 {
+			stats.Drifted++
+		}
+		for _, x := range l.files {
+			if l.isQueued {
+				stats.BytesBehind += x.bytesBehind()
+			}
+		}
+	}
+	return stats
+}
 
 // Close releases the descriptors and watches.
-func (f *Follower) Close() {}
+func (f *Follower) Close() {
+	f.watcher.close()
+	for p := range f.holders {
+		f.release(p)
+	}
+	for l := range f.unpacking {
+		f.stopUnpacking(l)
+	}
+}
+
+func (f *Follower) cannotRead(path string, err error) {
+	f.unreadable[path] = struct{}{}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	f.warnOnce(path, "cannot read a path, so requests logged there are missing; mend it or remove it, and llmtail tries again", "path", path, "error", err)
+}
+
+// maxWarnings keeps a flood of bad files from flooding llmtail's own log. Stats still counts them all.
+const maxWarnings = 1000
+
+func (f *Follower) warnOnce(subject, message string, attributes ...any) {
+	if _, isKnown := f.warned[subject]; !isKnown && len(f.warned) < maxWarnings {
+		f.warned[subject] = struct{}{}
+		f.options.Logger.Warn(message, attributes...)
+	}
+}

@@ -1,0 +1,160 @@
+package follow
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// lazyGap is how long the checkpoints that no fact depends on are held back.
+	lazyGap = 30 * time.Second
+	// keepMissed is how long a vanished log is remembered, in case it was only moved.
+	keepMissed    = 10 * time.Minute
+	maxMissedLogs = 20_000
+)
+
+// Change is a checkpoint to put or, if Value is nil, to delete. It holds none of a log's bytes.
+type Change struct {
+	Key   string
+	Value []byte
+}
+
+// Changes hands over the checkpoints that changed since the last call. Commit them, in order, in the
+// same transaction as the facts given so far. If that fails, try the same commit again, or make a new Follower.
+// Checkpoints that no fact depends on are held back for a while, so most idle polls give none.
+func (f *Follower) Changes() []Change {
+	changes := f.deletions
+	f.deletions = nil
+	if f.isFlushing || f.isDue(f.savedAllAt, f.savedAllAt.Add(lazyGap)) {
+		f.savedAllAt, f.isFlushing = f.now, f.isFlushing && (f.scannedAt.IsZero() || len(f.rota) > 0)
+		changes = f.appendChanges(changes, f.lazyChanges)
+	}
+	return f.appendChanges(changes, f.urgentChanges)
+}
+
+func (f *Follower) appendChanges(changes []Change, logs map[*log]struct{}) []Change {
+	for l := range logs {
+		l.isSaved = true
+		changes = append(changes, Change{l.path, f.encode(l)})
+	}
+	clear(logs)
+	return changes
+}
+
+func (f *Follower) noteChange(l *log) {
+	if l.IsRecognised {
+		delete(f.lazyChanges, l)
+		f.urgentChanges[l] = struct{}{}
+	} else {
+		f.lazyChanges[l] = struct{}{}
+	}
+}
+
+func (f *Follower) encode(l *log) []byte {
+	f.saveParsers(l)
+	value, _ := json.Marshal(&l.checkpoint) // It holds only numbers, and JSON from the same encoder.
+	return value
+}
+
+func decode(value []byte) (checkpoint, error) {
+	var c checkpoint
+	if err := json.Unmarshal(value, &c); err != nil {
+		return checkpoint{}, err
+	}
+	for _, p := range c.Parts {
+		if p == nil || p.ID == 0 || p.ID > c.LastID || p.Print.Head.Length <= 0 || p.Print.Tail.Length < 0 || p.Print.Tail.Length > p.Print.All.Length ||
+			p.Cursor.Offset < 0 || p.Cursor.Offset > p.Print.All.Length {
+			return checkpoint{}, errors.New("its positions contradict each other")
+		}
+	}
+	if int(c.Now.ObjectStream) >= len(streams) || c.Opening != nil && int(c.Opening.ObjectStream) >= len(streams) {
+		return checkpoint{}, errors.New("it names an unknown stream")
+	}
+	return c, nil
+}
+
+func (f *Follower) restore(path string, value []byte) {
+	saved, err := decode(value)
+	if err != nil {
+		f.options.Logger.Warn("a log's checkpoint is damaged, so the log is read again from its start", "path", path, "error", err)
+		f.deletions = append(f.deletions, Change{Key: path})
+		return
+	}
+	l := &log{path: path, checkpoint: saved, isSaved: true}
+	f.logs[path], f.byName[l.name()] = l, l
+	for _, p := range l.Parts {
+		f.byInode[p.Stamp.Inode] = l
+	}
+}
+
+// adopt borrows the checkpoint of a log that may have moved here. The content decides whether it fits.
+func (v *visit) adopt() bool {
+	for _, x := range v.files {
+		for _, old := range [...]*log{v.byInode[x.stamp.Inode], v.byName[v.name()]} {
+			if old == nil || old == v.log || !v.mayHaveMoved(old) {
+				continue
+			}
+			var err error
+			if v.checkpoint, err = decode(v.encode(old)); err == nil {
+				for _, p := range v.Parts {
+					p.IsGone, p.Stamp = true, stamp{}
+				}
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayHaveMoved holds for a log of the same tenant whose newest file has left its place.
+func (v *visit) mayHaveMoved(old *log) bool {
+	if len(old.Parts) == 0 || v.folder.scope.home != "" && !strings.HasPrefix(old.path, v.folder.scope.home+string(filepath.Separator)) {
+		return false
+	}
+	if origin := v.originOf(v.folder, old.path); tenantOf(&origin) != v.folder.tenant {
+		return false
+	}
+	newest := old.Parts[len(old.Parts)-1]
+	info, err := os.Lstat(old.path)
+	return err != nil || newest.IsGone || inodeOf(info) != newest.Stamp.Inode
+}
+
+// prune forgets the logs that have had no file for a while, and the inodes that no part is in.
+func (f *Follower) prune() {
+	for _, l := range f.logs {
+		switch {
+		case len(l.files) > 0 || l.isQueued || l.active != nil:
+			l.missedAt = 0
+		case l.missedAt == 0:
+			l.missedAt = f.now.Unix()
+		case f.now.Sub(time.Unix(l.missedAt, 0)).Abs() >= keepMissed:
+			f.dropLog(l)
+		}
+	}
+	for inode, l := range f.byInode {
+		if !slices.ContainsFunc(l.Parts, func(p *part) bool { return p.Stamp.Inode == inode }) {
+			delete(f.byInode, inode)
+		}
+	}
+}
+
+func (f *Follower) dropLog(l *log) {
+	if l.isSaved {
+		f.deletions = append(f.deletions, Change{Key: l.path})
+	}
+	if l.folder != nil {
+		delete(l.folder.logs, l.name())
+	}
+	if f.byName[l.name()] == l {
+		delete(f.byName, l.name())
+	}
+	delete(f.logs, l.path)
+	delete(f.lazyChanges, l)
+	delete(f.urgentChanges, l)
+	l.checkpoint = checkpoint{}
+}

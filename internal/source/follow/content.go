@@ -1,0 +1,185 @@
+package follow
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"time"
+
+	"llmtail/internal/source"
+)
+
+const (
+	// A file is checked whole up to smallBytes always, and up to wholeBytes when there is cause for doubt.
+	smallBytes = 64 << 10
+	wholeBytes = 16 << 20
+	// allowanceBytes bounds what one turn reads to tell files apart. Past it, a file counts as new.
+	allowanceBytes = 256 << 20
+	// maxExpansion is beyond what gzip can reach, and what zstd reaches on a log.
+	maxExpansion = 2000
+	// clockGrain is the coarsest clock of a common file system.
+	clockGrain = 2 * time.Second
+)
+
+var (
+	errChanged   = errors.New("the file changed while it was read")
+	errNotOwned  = errors.New("it does not belong to the owner of the home that holds it")
+	errAllowance = errors.New("too much to read in one turn")
+)
+
+// stamp is what a listing tells of a file. It only says whether the content needs another look.
+type stamp struct {
+	Inode    uint64 `json:"inode"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"mtime"`
+}
+
+func stampOf(info fs.FileInfo) stamp {
+	return stamp{inodeOf(info), info.Size(), info.ModTime().UnixNano()}
+}
+
+// age goes by the real clock, as file systems do.
+func (s stamp) age() time.Duration { return time.Since(time.Unix(0, s.Modified)).Abs() }
+
+// openFile refuses whatever has taken a regular file's place, and hard links to the files of others.
+func openFile(dir *os.Root, s *scope, name string) (*os.File, error) {
+	handle, err := dir.OpenFile(name, readFlags, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := handle.Stat()
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		err = errChanged
+	case s.home != "" && ownerOf(info) != s.owner:
+		err = errNotOwned
+	default:
+		return handle, nil
+	}
+	handle.Close()
+	return nil, err
+}
+
+// content gives the bytes of an open file by offset, unpacked if need be. Going back in
+// compressed data starts it over.
+type content struct {
+	handle       *os.File
+	size         int64
+	isCompressed bool
+	stream       io.ReadCloser
+	streamAt     int64
+	// allowance is charged for the bytes that are unpacked only to be passed over.
+	allowance *int64
+}
+
+func (c *content) ReadAt(data []byte, offset int64) (n int, err error) {
+	if !c.isCompressed {
+		return c.handle.ReadAt(data, offset)
+	}
+	if offset > wholeBytes && offset/maxExpansion > c.size {
+		return 0, fmt.Errorf("%w: it unpacks to over %d times its size", source.ErrLimit, maxExpansion)
+	}
+	if err = c.seek(offset); err != nil {
+		return 0, err
+	}
+	for n < len(data) && err == nil {
+		var more int
+		more, err = c.stream.Read(data[n:])
+		n += more
+	}
+	c.streamAt += int64(n)
+	return n, err
+}
+
+func (c *content) seek(offset int64) (err error) {
+	if c.stream == nil || offset < c.streamAt {
+		c.rest()
+		if c.stream, err = source.Decompress(io.NewSectionReader(c.handle, 0, math.MaxInt64)); err != nil {
+			return err
+		}
+	}
+	if offset == c.streamAt {
+		return nil
+	}
+	if !c.afford(offset - c.streamAt) {
+		return errAllowance
+	}
+	skipped, err := io.CopyN(io.Discard, c.stream, offset-c.streamAt)
+	c.streamAt += skipped
+	return err
+}
+
+func (c *content) afford(size int64) bool {
+	if size > *c.allowance {
+		return false
+	}
+	*c.allowance -= size
+	return true
+}
+
+// rest frees the decompressor.
+func (c *content) rest() {
+	if c.stream != nil {
+		c.stream.Close()
+	}
+	c.stream, c.streamAt = nil, 0
+}
+
+func (c *content) close() {
+	c.rest()
+	c.handle.Close()
+}
+
+// has reports whether the content begins with the bytes of a fingerprint.
+func (c *content) has(p *fingerprint, isInDoubt bool, scratch []byte) bool {
+	switch length := p.All.Length; {
+	case c.isCompressed && c.endsWith(p.All):
+		return c.leads(sum{}, p.Head, scratch)
+	case length <= smallBytes, isInDoubt && length <= wholeBytes:
+		return c.afford(length) && c.leads(sum{}, p.All, scratch)
+	}
+	return c.leads(sum{}, p.Head, scratch) && c.leads(p.Tail, p.All, scratch)
+}
+
+// leads reports whether the content's bytes lead from one sum to the other.
+func (c *content) leads(from, to sum, scratch []byte) bool {
+	for from.Length < to.Length {
+		piece := scratch[:min(int64(len(scratch)), to.Length-from.Length)]
+		if n, _ := c.ReadAt(piece, from.Length); n < len(piece) {
+			return false
+		}
+		from = from.with(piece)
+	}
+	return from == to
+}
+
+// endsWith reports whether a gzip trailer says that the content is exactly what was summed.
+func (c *content) endsWith(all sum) bool {
+	var trailer [8]byte
+	_, err := c.handle.ReadAt(trailer[:], c.size-int64(len(trailer)))
+	return err == nil && binary.LittleEndian.Uint32(trailer[:]) == all.CRC && int64(binary.LittleEndian.Uint32(trailer[4:])) == all.Length
+}
+
+// overlap reports whether one content is the beginning of the other, and how long the shorter is.
+// Damaged data ends where the damage begins.
+func overlap(a, b *content, scratch []byte) (length int64, isALonger, ok bool) {
+	pieceA, pieceB := scratch[:len(scratch)/2], scratch[len(scratch)/2:]
+	for a.afford(int64(len(scratch))) {
+		inA, _ := a.ReadAt(pieceA, length)
+		inB, _ := b.ReadAt(pieceB, length)
+		shared := min(inA, inB)
+		if !bytes.Equal(pieceA[:shared], pieceB[:shared]) {
+			break
+		}
+		if length += int64(shared); shared < len(pieceA) {
+			return length, inA > inB, length > 0
+		}
+	}
+	return 0, false, false
+}

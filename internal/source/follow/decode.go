@@ -1,0 +1,210 @@
+package follow
+
+import (
+	"bytes"
+	"path/filepath"
+	"time"
+
+	"llmtail/internal/source/framing"
+	"llmtail/parsers"
+	"llmtail/parsers/fact"
+)
+
+var streams = [...]parsers.Stream{parsers.Stdout, parsers.Stderr}
+
+// active is what a log has only while it is being written. It keeps the log's place up to date,
+// but for the parsers' state, which is saved when it is needed.
+type active struct {
+	follower *Follower
+	log      *log
+	origin   *fact.Origin
+	framer   framing.Framer
+	// decoder is nil until the log's place has been restored.
+	decoder *parsers.Decoder
+	readAt  time.Time
+
+	// objectBytes and fragmentBytes are the size of the unfinished records.
+	objectBytes, fragmentBytes int
+	// weight is the most that the buffers have had to hold, and charged how much of it the follower has counted.
+	weight, charged int
+	// isPutOff says that a write waits for the next tick.
+	isPutOff bool
+}
+
+// Fact implements parsers.Sink.
+func (a *active) Fact(agent *parsers.Agent, f *fact.Fact) {
+	f.Origin = a.origin
+	a.follower.sink(agent, f)
+}
+
+// Skipped implements parsers.Sink.
+func (a *active) Skipped(reason parsers.Reading) { a.follower.stats.Skipped[reason]++ }
+
+func (a *active) heldBytes() int64 { return int64(a.objectBytes + a.fragmentBytes) }
+
+func (a *active) forget() {
+	a.framer, a.decoder, a.objectBytes, a.fragmentBytes = framing.Framer{}, nil, 0, 0
+}
+
+// add decodes one raw line.
+func (a *active) add(raw []byte, at framing.Position) {
+	switch line, outcome := a.framer.Add(raw, at); outcome {
+	case framing.Whole:
+		a.decoder.Line(line)
+		a.noteObject(line, at)
+		a.log.IsFramed = line.Stamp != 0
+		if a.fragmentBytes > 0 {
+			a.noteFragments()
+		}
+		a.weight = max(a.weight, len(line.Bytes), a.objectBytes)
+	case framing.TooLarge:
+		a.Skipped(parsers.TooLarge)
+	case framing.Nothing:
+		a.fragmentBytes += len(raw)
+		a.weight = max(a.weight, a.fragmentBytes)
+	}
+}
+
+// noteObject keeps track of where an unfinished indented object begins.
+func (a *active) noteObject(line parsers.Line, at framing.Position) {
+	now := &a.log.Now
+	switch text := bytes.TrimRight(line.Bytes, "\r"); {
+	case !a.decoder.MidRecord():
+		now.Object, now.ObjectStream, a.objectBytes = framing.Position{}, 0, 0
+	case now.Object.File == 0, bytes.HasSuffix(text, []byte("{")) && text[0] != ' ' && text[0] != '\t' && line.Stream == now.ObjectStream:
+		now.Object, now.ObjectStream, a.objectBytes = at, line.Stream, 0
+	case line.Stream == now.ObjectStream:
+		a.objectBytes += len(text)
+	}
+}
+
+func (a *active) noteFragments() {
+	var starts [len(streams)]framing.Position
+	for _, stream := range streams {
+		if at, isOpen := a.framer.Pending(stream); isOpen {
+			starts[stream] = at
+		}
+	}
+	if a.log.Now.Fragments = starts; starts == [len(streams)]framing.Position{} {
+		a.fragmentBytes = 0
+	}
+}
+
+// offerFragments reads a line that is whole but for its last, empty fragment, which never comes if its container has ended.
+func (a *active) offerFragments() {
+	for _, stream := range streams {
+		if line, ok := a.framer.Unfinished(stream); ok && a.decoder.Tail(line) {
+			a.noteObject(line, framing.Position{})
+			a.framer.Flush(stream)
+		}
+	}
+}
+
+// activate gives the log a decoder that stands at its place.
+func (v *visit) activate() *active {
+	if v.active == nil {
+		v.active = &active{follower: v.Follower, log: v.log, origin: new(v.originOf(v.folder, v.path))}
+		v.busy[v.log] = struct{}{}
+	}
+	a := v.active
+	a.readAt = v.now
+	if a.decoder == nil {
+		a.decoder = parsers.NewDecoder(v.options.Agents, filepath.ToSlash(v.path), a)
+		if err := a.decoder.Restore(v.Now.Parsers); err != nil {
+			v.options.Logger.Warn("cannot restore a log's parser, so a request under way in it may lack its start", "path", v.path, "error", err)
+			a.decoder = parsers.NewDecoder(v.options.Agents, filepath.ToSlash(v.path), a)
+		}
+		v.replay()
+	}
+	return a
+}
+
+// replay reads the unfinished lines and object again. Whatever else lies among them was decoded before, and is passed over.
+func (v *visit) replay() {
+	a, saved := v.active, v.Now
+	isInObject := false
+	replayLine := func(raw []byte, at framing.Position) {
+		for _, stream := range streams {
+			if at == saved.Fragments[stream] {
+				a.framer.Flush(stream)
+			}
+		}
+		switch line, outcome := a.framer.Add(raw, at); {
+		case at == saved.Object:
+			isInObject = true
+			a.decoder.Line(parsers.Line{Bytes: []byte("{"), Stream: saved.ObjectStream})
+		case outcome != framing.Whole:
+			a.fragmentBytes += len(raw)
+		case isInObject && line.Stream == saved.ObjectStream:
+			a.decoder.Line(line)
+			a.objectBytes += len(line.Bytes)
+		}
+	}
+	isUnderWay := false
+	for _, p := range v.Parts {
+		from := p.Cursor.Offset
+		for _, start := range [...]framing.Position{saved.Fragments[0], saved.Fragments[1], saved.Object} {
+			if start.File == p.ID {
+				from = min(from, start.Offset)
+			}
+		}
+		if isUnderWay {
+			from = 0
+		}
+		if from < p.Cursor.Offset {
+			isUnderWay = true
+			v.reread(p, from, p.Cursor.Offset, func(s *framing.Scanner) {
+				for s.Scan() {
+					replayLine(s.Bytes(), framing.Position{File: p.ID, Offset: s.Start()})
+				}
+			})
+		}
+	}
+	for _, stream := range streams {
+		if at, _ := a.framer.Pending(stream); at != saved.Fragments[stream] {
+			a.framer.Flush(stream)
+		}
+	}
+	a.weight = max(a.weight, int(a.heldBytes()))
+}
+
+// endLines follows each run of lines.
+func (v *visit) endLines() {
+	a := v.active
+	a.noteFragments()
+	a.framer.Rest()
+	a.decoder.Flush()
+	v.IsRecognised = v.IsRecognised || len(a.decoder.Formats()) > 0
+	v.noteChange(v.log)
+}
+
+// saveParsers completes a log's place.
+func (f *Follower) saveParsers(l *log) {
+	if l.active == nil || l.active.decoder == nil {
+		return
+	}
+	var err error
+	if l.Now.Parsers, err = l.active.decoder.State(); err != nil {
+		f.warnOnce("save "+l.path, "cannot save a log's parser, so a request under way in it may lack its start", "path", l.path, "error", err)
+	}
+}
+
+// checkDrift is for a log that has gone quiet, since a first answer that is still streaming looks the same.
+func (f *Follower) checkDrift(l *log) {
+	if l.active.decoder == nil {
+		return
+	}
+	wasDrifted := l.IsDrifted
+	l.IsDrifted = false
+	for _, found := range l.active.decoder.Formats() {
+		if found.Yield.Drifted() {
+			l.IsDrifted = true
+			f.warnOnce("drift "+found.Agent.Name+found.Yield.Version,
+				"a log shows answers but yields no requests, so its format has probably changed; update llmtail, or see `llmtail tap` on it",
+				"path", l.path, "agent", found.Agent.Name, "version", found.Yield.Version)
+		}
+	}
+	if l.IsDrifted != wasDrifted {
+		f.noteChange(l)
+	}
+}

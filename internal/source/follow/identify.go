@@ -1,0 +1,332 @@
+package follow
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"llmtail/internal/source"
+	"llmtail/internal/source/framing"
+)
+
+const (
+	// maxGoneParts is how many vanished parts a log remembers, in case they come back under another name.
+	maxGoneParts = 4
+	// likenessBytes of two files must agree before they are compared whole.
+	likenessBytes = 256
+	// crowd is the number of logs beyond which listing a folder is dear.
+	crowd = 32
+)
+
+// identify matches the log's files to its parts.
+func (v *visit) identify() error {
+	if v.keepMatches() {
+		return nil
+	}
+	v.stopUnpacking(v.log)
+	v.isShuffled = false
+	isAdopted := len(v.Parts) == 0 && v.adopt()
+	found := v.matchByContent()
+	if isAdopted && !slices.ContainsFunc(v.Parts, func(p *part) bool { return p.file != nil }) {
+		v.checkpoint = checkpoint{}
+	}
+	// Before any part counts as new or gone, make sure that no rotation slipped between the looks.
+	// Each new file of a crowded folder cannot have a listing of its own, and startOver mends what that misses.
+	isWorthListing := len(v.Parts) > 0 || len(v.files) > 1 || len(v.folder.logs) <= crowd
+	if isWorthListing && (len(found) > 0 || slices.ContainsFunc(v.Parts, isLeaving)) {
+		if err := v.relist(); err != nil || v.isShuffled {
+			v.isShuffled = true
+			return cmp.Or(err, errChanged)
+		}
+	}
+	v.arrange(found)
+	return nil
+}
+
+func isLeaving(p *part) bool { return p.file == nil && !p.IsGone }
+
+// restat goes from the newest file back, so that it never sees a write without those to older files before it.
+func (v *visit) restat() error {
+	for i, x := range slices.Backward(v.files) {
+		info, err := v.dir.Lstat(x.name)
+		switch {
+		case err == nil && info.Mode().IsRegular():
+			v.restamp(x, stampOf(info))
+		case err == nil || isMissing(err):
+			v.forgetFile(v.log, i)
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *log) restamp(x *file, s stamp) {
+	l.isShuffled = l.isShuffled || x.stamp.Inode != s.Inode
+	x.stamp = s
+}
+
+func (v *visit) relist() error {
+	if v.dir == nil {
+		return nil
+	}
+	liveName := v.name()
+	names, err := v.list(v.folder, v.dir, func(name string) bool {
+		return len(name) >= len(liveName) && name[:len(liveName)] == liveName && liveNameOf(name) == liveName
+	})
+	patterns := v.patternsOf(v.folder)
+	for _, name := range names {
+		v.examine(v.folder, v.dir, patterns, name, false)
+	}
+	return err
+}
+
+// keepMatches checks that each part is still in the inode that had it, and reports whether that explains everything.
+func (v *visit) keepMatches() bool {
+	if v.isShuffled {
+		v.matchByInode()
+	}
+	isExplained := true
+	for _, x := range v.files {
+		if x.part != nil && !v.stillHolds(x) {
+			x.part.file, x.part = nil, nil
+		}
+	}
+	if slices.ContainsFunc(v.Parts, isLeaving) {
+		isExplained = false
+		v.forgetTwins()
+	}
+	for _, x := range v.files {
+		isExplained = isExplained && (x.part != nil || x.isRead())
+	}
+	return isExplained
+}
+
+func (l *log) forgetTwins() {
+	for _, x := range l.files {
+		x.twin = nil
+	}
+}
+
+func (v *visit) matchByInode() {
+	v.isShuffled = false
+	v.forgetTwins()
+	byInode := make(map[uint64]*part, len(v.Parts))
+	for _, p := range v.Parts {
+		if p.file = nil; !p.IsGone {
+			byInode[p.Stamp.Inode] = p
+		}
+	}
+	for _, x := range v.files {
+		if x.part = byInode[x.stamp.Inode]; x.part != nil {
+			x.part.file = x
+			delete(byInode, x.stamp.Inode)
+		}
+	}
+}
+
+func (v *visit) stillHolds(x *file) bool {
+	p := x.part
+	if p.Stamp != x.stamp || p.IsRecent {
+		c, err := v.contentOf(p)
+		if err != nil {
+			// A file that cannot be opened just now has not gone.
+			v.report(x, err)
+			return !isMissing(err)
+		}
+		defer v.putBack(p, c)
+		wasOverwritten := p.Stamp.Size == x.stamp.Size && p.Stamp != x.stamp
+		isDocument := v.Now.Object == framing.Position{File: p.ID}
+		if p.IsCompressed || !c.has(&p.Print, wasOverwritten || isDocument, v.scratch) {
+			return false
+		}
+	}
+	v.bind(p, x)
+	return true
+}
+
+// bind records that a file holds a part.
+func (v *visit) bind(p *part, x *file) {
+	p.file, x.part, x.twin, p.IsGone = x, p, nil, false
+	p.IsRotated = source.RotationOf(x.name).IsRotated()
+	if p.Stamp != x.stamp {
+		if p.Stamp.Inode != x.stamp.Inode {
+			v.strand(p)
+			v.byInode[x.stamp.Inode] = v.log
+		}
+		p.Stamp, p.IsRead = x.stamp, false
+		v.noteChange(v.log)
+	}
+	p.IsRecent = !p.IsCompressed && p.Stamp.age() < clockGrain
+}
+
+// matchByContent finds the parts, or the twins, of the files that have neither. It returns the parts that are new.
+func (v *visit) matchByContent() map[*file]*part {
+	found := map[*file]*part{}
+	likeness := map[*file][]byte{}
+	for _, x := range v.files {
+		if x.part != nil || x.isRead() {
+			continue
+		}
+		x.twin = nil
+		c, err := v.open(x)
+		if err != nil {
+			v.report(x, err)
+			continue
+		}
+		if !v.isTwin(x, c, likeness) && !v.matchKnown(x, c) {
+			if p := v.newPart(x, c); p != nil {
+				found[x] = p
+			}
+		}
+		c.close()
+	}
+	return found
+}
+
+// isTwin makes a twin of the shorter of any two siblings of which one is a copy of the other, as
+// copytruncate and compression leave for a while. It reports whether that is x.
+func (v *visit) isTwin(x *file, c *content, likeness map[*file][]byte) bool {
+	for _, y := range v.files {
+		if y == x || y.twin != nil || !c.afford(likenessBytes) {
+			continue
+		}
+		a, b := v.likenessOf(x, likeness), v.likenessOf(y, likeness)
+		if shared := min(len(a), len(b)); shared == 0 || !bytes.Equal(a[:shared], b[:shared]) {
+			continue
+		}
+		other, err := v.open(y)
+		if err != nil {
+			continue
+		}
+		length, isLonger, ok := overlap(c, other, v.scratch)
+		other.close()
+		switch {
+		case ok && isLonger:
+			if y.part != nil {
+				y.part.file, y.part = nil, nil
+			}
+			y.twin = &twin{of: x, stamp: y.stamp, ofStamp: x.stamp}
+		case ok:
+			isRead := y.part != nil && y.part.Cursor.Offset >= length
+			x.twin = &twin{of: y, stamp: x.stamp, ofStamp: y.stamp, isRead: isRead}
+			return true
+		}
+	}
+	return false
+}
+
+func (v *visit) likenessOf(x *file, known map[*file][]byte) []byte {
+	head, ok := known[x]
+	if !ok {
+		if c, err := v.open(x); err == nil {
+			head = make([]byte, likenessBytes)
+			n, _ := c.ReadAt(head, 0)
+			head = head[:n]
+			c.close()
+		}
+		known[x] = head
+	}
+	return head
+}
+
+// matchKnown gives a file the longest of the parts without a file that it begins with.
+func (v *visit) matchKnown(x *file, c *content) bool {
+	free := slices.DeleteFunc(slices.Clone(v.Parts), func(p *part) bool { return p.file != nil })
+	slices.SortStableFunc(free, func(a, b *part) int { return cmp.Compare(b.Print.All.Length, a.Print.All.Length) })
+	for _, p := range free {
+		if c.afford(headBytes) && c.leads(sum{}, p.Print.Head, v.scratch) && c.has(&p.Print, true, v.scratch) {
+			p.IsCompressed = c.isCompressed
+			v.bind(p, x)
+			if c.isCompressed && p.Cursor.Offset == p.Print.All.Length && c.endsWith(p.Print.All) {
+				p.IsRead = true
+			}
+			return true
+		}
+	}
+	return false
+}
+
+func (v *visit) newPart(x *file, c *content) *part {
+	n, err := c.ReadAt(v.scratch[:framing.HeadBytes], 0)
+	if n == 0 {
+		v.report(x, err)
+		return nil
+	}
+	head := v.scratch[:n]
+	p := &part{IsCompressed: c.isCompressed, IsIgnored: isArchive(head) || framing.IsBinary(head)}
+	p.Print.absorb(head[:min(n, headBytes)], 0)
+	return p
+}
+
+// isArchive knows tar and zip, whose members must not be read as one log.
+func isArchive(head []byte) bool {
+	const tarMagicAt = 257
+	tarMagic := head[min(tarMagicAt, len(head)):]
+	return bytes.HasPrefix(head, []byte("PK\x03\x04")) ||
+		bytes.HasPrefix(tarMagic, []byte("ustar\x00")) || bytes.HasPrefix(tarMagic, []byte("ustar  \x00"))
+}
+
+// arrange puts the parts in their files' order, after those that have no file.
+func (v *visit) arrange(found map[*file]*part) {
+	var parts []*part
+	for _, p := range v.Parts {
+		if isLeaving(p) {
+			v.lose(p)
+		}
+		if p.file == nil {
+			parts = append(parts, p)
+		}
+	}
+	for len(parts) > maxGoneParts {
+		v.release(parts[0])
+		parts = parts[1:]
+	}
+	isAfterNew, isOutOfOrder := false, false
+	for _, x := range v.files {
+		if p := found[x]; p != nil && x.twin == nil {
+			v.LastID++
+			p.ID = v.LastID
+			v.bind(p, x)
+			isAfterNew = isAfterNew || !p.IsIgnored
+		}
+		if x.part != nil {
+			parts = append(parts, x.part)
+			isOutOfOrder = isOutOfOrder || isAfterNew && x.part.IsBegun
+		}
+	}
+	v.Parts = parts
+	if isOutOfOrder {
+		v.startOver()
+	}
+	if len(parts) > 0 {
+		v.byName[v.name()] = v.log
+		v.noteChange(v.log)
+	}
+}
+
+// lose notes that no file holds a part any more.
+func (v *visit) lose(p *part) {
+	p.IsGone = true
+	v.strand(p)
+	if p.stray != nil {
+		info, err := p.stray.Stat()
+		p.IsRotated = p.IsRotated || err == nil && hasName(info)
+	} else {
+		v.abandon(v.log, p)
+	}
+}
+
+// startOver reads the whole log again, because an older file has turned up behind those already read.
+func (v *visit) startOver() {
+	v.goBackTo(nil)
+	for _, p := range v.Parts {
+		if p.file != nil {
+			p.rewind()
+		}
+	}
+}
+
+func (p *part) rewind() {
+	p.Cursor, p.searched, p.IsBegun, p.IsRead = framing.Cursor{}, 0, false, false
+}

@@ -1,0 +1,242 @@
+package follow
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+
+	"llmtail/internal/source/framing"
+	"llmtail/parsers"
+)
+
+// longLineBytes is the length from which an unfinished line is not read again with every write.
+const longLineBytes = 64 << 10
+
+// feed gives a scanner a part's bytes for one turn, and adds them to the part's fingerprint.
+type feed struct {
+	*visit
+	part    *part
+	content *content
+	at, end int64
+	// hasAdvanced says that the turn has got somewhere, as each must.
+	hasAdvanced bool
+}
+
+func (r *feed) Read(data []byte) (int, error) {
+	if r.at >= r.end {
+		return 0, io.EOF
+	}
+	// A large unfinished record is read to its end, since a pause could mean reading it again.
+	if r.budget <= 0 && r.hasAdvanced && (r.active.heldBytes() < turnBytes || r.budget < -parsers.MaxRecordBytes) {
+		return 0, errPaused
+	}
+	data = data[:min(int64(len(data)), r.end-r.at)]
+	if r.budget > 0 {
+		data = data[:min(int64(len(data)), r.budget)]
+	}
+	n, err := r.content.ReadAt(data, r.at)
+	// Checking after the read proves that no truncation came between what was known and these bytes.
+	if known := &r.part.Print; !r.content.isCompressed && !r.content.leads(known.Tail, known.All, r.scratch) {
+		r.part.IsRecent = true
+		return 0, errChanged
+	}
+	r.part.Print.absorb(data[:n], r.at)
+	r.at, r.budget = r.at+int64(n), r.budget-int64(n)
+	r.stats.BytesRead += int64(n)
+	return n, err
+}
+
+func (v *visit) readPlain(p *part, c *content, size int64) error {
+	if size <= p.Cursor.Offset || v.staysUnfinished(p, c, size) {
+		p.IsRead = true
+		return nil
+	}
+	if p.IsBegun && p.ID != v.Now.Part {
+		v.makeRoomForLateLines(p)
+	}
+	if at := p.Cursor.Offset; at == p.Print.All.Length && at >= headBytes && size-at > wholeBytes {
+		// A little of the hole is left to be read, for the fingerprint.
+		if end := holeEnd(c.handle, at, size) - tailBytes; end > max(at, wholeBytes) {
+			p.Cursor.Offset = end
+			p.Print.skipTo(end)
+		}
+	}
+	_, err := v.readLines(&feed{visit: v, part: p, content: c, at: p.Cursor.Offset, end: size}, nil)
+	return err
+}
+
+// staysUnfinished looks only at what was added to a long line, and reports that it cannot have ended.
+func (v *visit) staysUnfinished(p *part, c *content, size int64) bool {
+	if p.searched-p.Cursor.Offset < longLineBytes || size-p.Cursor.Offset > parsers.MaxRecordBytes {
+		return false
+	}
+	for p.searched < size {
+		n, _ := c.ReadAt(v.scratch, p.searched)
+		added := v.scratch[:n]
+		if n == 0 || added[n-1] == '}' || bytes.IndexByte(added, '\n') >= 0 || bytes.IndexByte(added, 0) >= 0 {
+			return false
+		}
+		p.searched += int64(n)
+	}
+	return true
+}
+
+// unpacking is a compressed part between two turns.
+type unpacking struct {
+	part    *part
+	content *content
+	// rest is what was unpacked beyond the part's cursor.
+	rest []byte
+}
+
+func (v *visit) readCompressed(p *part) error {
+	u := v.unpacking[v.log]
+	if u == nil || u.part != p {
+		v.stopUnpacking(v.log)
+		if len(v.unpacking) >= maxUnpacking {
+			return errPaused
+		}
+		c, err := v.open(p.file)
+		if err != nil {
+			return err
+		}
+		u = &unpacking{part: p, content: c}
+		v.unpacking[v.log] = u
+		if !c.leads(sum{}, p.Print.Head, v.scratch) {
+			p.IsRecent = true
+			return errChanged
+		}
+	}
+	err := v.skipAhead(u)
+	if err == nil {
+		u.rest, err = v.readLines(&feed{visit: v, part: p, content: u.content, at: p.Cursor.Offset + int64(len(u.rest)), end: math.MaxInt64}, u.rest)
+	}
+	if !errors.Is(err, errPaused) {
+		v.stopUnpacking(v.log)
+	}
+	return err
+}
+
+// skipAhead passes over what was read before, in as many turns as that takes.
+func (v *visit) skipAhead(u *unpacking) error {
+	for c := u.content; c.streamAt < u.part.Cursor.Offset; {
+		n, err := c.ReadAt(v.scratch[:min(int64(len(v.scratch)), u.part.Cursor.Offset-c.streamAt)], c.streamAt)
+		v.budget -= int64(n)
+		switch {
+		case c.streamAt == u.part.Cursor.Offset:
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case v.budget <= 0:
+			return errPaused
+		}
+	}
+	return nil
+}
+
+func (f *Follower) stopUnpacking(l *log) {
+	if u := f.unpacking[l]; u != nil {
+		u.content.close()
+		delete(f.unpacking, l)
+	}
+}
+
+// readLines decodes the lines of rest and then of a feed. If the turn ends in compressed data, it returns the unfinished line.
+func (v *visit) readLines(r *feed, rest []byte) ([]byte, error) {
+	p := r.part
+	if !p.IsBegun {
+		v.begin(p)
+	}
+	a := v.activate()
+	r.hasAdvanced = p.Cursor.InLargeLine
+	scanner := framing.NewScanner(io.MultiReader(bytes.NewReader(rest), r), p.Cursor)
+	defer scanner.Close()
+	for !p.IsIgnored && scanner.Scan() {
+		raw := scanner.Bytes()
+		if scanner.Start() == 0 {
+			raw = v.mend(raw)
+		}
+		if r.hasAdvanced = true; scanner.TooLarge() {
+			a.Skipped(parsers.TooLarge)
+		} else {
+			a.add(raw, framing.Position{File: p.ID, Offset: scanner.Start()})
+		}
+		p.IsIgnored = a.decoder.Irrelevant()
+	}
+	p.Cursor = scanner.Cursor()
+	defer v.endLines()
+	switch err := scanner.Err(); {
+	case p.IsIgnored:
+	case errors.Is(err, errPaused) && p.IsCompressed:
+		return bytes.Clone(scanner.Tail()), err
+	case err != nil:
+		return nil, err
+	default:
+		v.offerTail(p, scanner.Tail(), r.content.isCompressed)
+	}
+	p.IsRead = true
+	return nil, nil
+}
+
+// offerTail reads a last line that has no line end, if nothing can be added to it.
+func (v *visit) offerTail(p *part, tail []byte, isFinal bool) {
+	a := v.active
+	p.searched = p.Cursor.Offset + int64(len(tail))
+	if len(tail) > 0 {
+		line, isPlain := a.framer.Peek(tail)
+		switch {
+		case isPlain && a.decoder.Tail(line):
+			p.Cursor.Offset = p.searched
+			a.noteObject(line, framing.Position{})
+		case isFinal && (!isPlain || tail[0] != '{'):
+			a.add(tail, framing.Position{File: p.ID, Offset: p.Cursor.Offset})
+			p.Cursor.Offset = p.searched
+		case isFinal:
+			a.Skipped(parsers.Damaged)
+		}
+	}
+	a.offerFragments()
+}
+
+// mend joins a file's first line to the unfinished last line of the file before, if a rotation cut a record in two.
+func (v *visit) mend(first []byte) []byte {
+	if v.Opening == nil {
+		return first
+	}
+	before := v.part(v.Opening.Part)
+	if before == nil || before.Cursor.Offset == before.Print.All.Length || json.Valid(first) {
+		return first
+	}
+	whole := first
+	v.reread(before, before.Cursor.Offset, before.Print.All.Length, func(s *framing.Scanner) {
+		if !s.Scan() {
+			if joined := append(bytes.Clone(s.Tail()), first...); json.Valid(joined) {
+				whole = joined
+			}
+		}
+	})
+	return whole
+}
+
+// reread lends a scanner over bytes of a part that were read before, if they can still be had.
+func (v *visit) reread(p *part, from, to int64, use func(*framing.Scanner)) {
+	c := v.plain(p.stray)
+	if p.stray == nil {
+		if p.file == nil {
+			return
+		}
+		var err error
+		if c, err = v.open(p.file); err != nil {
+			return
+		}
+		defer c.close()
+	}
+	if to > from && c.afford(to-from) {
+		scanner := framing.NewScanner(io.NewSectionReader(c, from, to-from), framing.Cursor{Offset: from})
+		defer scanner.Close()
+		use(scanner)
+	}
+}
