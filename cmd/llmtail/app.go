@@ -22,7 +22,7 @@ type command struct {
 type example struct{ args, purpose string }
 
 func commands() []command {
-	return []command{requestsCommand(), runCommand(), backfillCommand()}
+	return []command{reportCommand(), explainCommand(), requestsCommand(), runCommand(), backfillCommand()}
 }
 
 func newApp() *cli.App {

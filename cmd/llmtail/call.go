@@ -119,6 +119,16 @@ func (c *call) load() (*intake.Input, error) {
 	return intake.Load(c.ctx, c.known, in, c.warn, nil)
 }
 
+// noRequests says why a result is empty.
+func (c *call) noRequests(in *intake.Input) {
+	logs := terminal.Counted(in.Files, "log")
+	if c.Since.IsZero() && c.Until.IsZero() && len(c.Agents)+len(c.Models)+len(c.Sessions) == 0 {
+		c.warn("no finished request in " + logs + "; `llmtail doctor` says what they hold")
+	} else {
+		c.warn("no request in " + logs + " passes the filters")
+	}
+}
+
 func (c *call) warn(message string) {
 	fmt.Fprintln(c.stderr, "llmtail: warning: "+terminal.Clean(message))
 }

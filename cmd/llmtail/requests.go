@@ -31,5 +31,8 @@ func requests(c *call) error {
 	if err := write(c.stdout, in.Timed(c.filter())); err != nil {
 		return err
 	}
+	if in.Selected == 0 {
+		c.noRequests(in)
+	}
 	return in.Finish()
 }

@@ -50,6 +50,8 @@ type Input struct {
 	Survey
 	// Negative counts the timings that were dropped so far.
 	Negative int
+	// Selected counts the requests that Timed has yielded.
+	Selected int
 
 	warn func(string)
 }
@@ -97,6 +99,7 @@ func (in *Input) Timed(filter pipeline.Filter) iter.Seq2[*correlate.Request, *ti
 		var t timing.Timing
 		for r := range in.Requests(filter) {
 			t = timing.Of(r)
+			in.Selected++
 			if in.Negative += t.Negative; !yield(r, &t) {
 				return
 			}

@@ -1,10 +1,15 @@
 package terminal
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Column describes one column of a Table.
 type Column struct {
 	Title string
+	// Over is a heading that neighbouring columns share.
+	Over string
 	// Right aligns the column as numbers are.
 	Right bool
 	// Shrink is how far a narrow screen may cut the cells. Zero is not at all.
@@ -54,6 +59,7 @@ func (t *Table) Flush() {
 	if len(t.sample) > 0 {
 		t.measure()
 		t.fit()
+		t.printShared()
 		if slices.ContainsFunc(t.columns, func(c Column) bool { return c.Title != "" }) {
 			titles := make([]Text, len(t.columns))
 			for i, column := range t.columns {
@@ -77,6 +83,10 @@ func (t *Table) measure() {
 		}
 		if t.widths[i] > 0 || !column.Optional {
 			t.widths[i] = max(t.widths[i], columns(column.Title))
+		}
+		if column.Over != "" {
+			// Two columns must be as wide as their heading.
+			t.widths[i] = max(t.widths[i], min(columns(column.Over)/2, 4))
 		}
 	}
 }
@@ -117,6 +127,27 @@ func (t *Table) fit() {
 	}
 }
 
+// printShared rules off each run of columns under its shared heading.
+func (t *Table) printShared() {
+	var line Text
+	for i := 0; i < len(t.columns); {
+		over, width := t.columns[i].Over, 0
+		for ; i < len(t.columns) && t.columns[i].Over == over; i++ {
+			if t.widths[i] > 0 {
+				width += t.widths[i] + columnGap
+			}
+		}
+		if over != "" && width > 0 {
+			line = append(line, Dim.Of(over+" "+strings.Repeat("─", max(width-columnGap-columns(over)-1, 0))).Pad(width)...)
+		} else {
+			line = append(line, spaces(width)...)
+		}
+	}
+	if slices.ContainsFunc(line, func(s Span) bool { return s.Style == Dim }) {
+		t.add(line[:len(line)-1])
+	}
+}
+
 func (t *Table) print(cells []Text) {
 	t.line = t.line[:0]
 	for i, cell := range cells {
@@ -133,7 +164,10 @@ func (t *Table) print(cells []Text) {
 		}
 		t.line = append(append(t.line, cell...), spaces(room+columnGap)...)
 	}
-	line := t.line[:len(t.line)-1]
+	t.add(t.line[:len(t.line)-1])
+}
+
+func (t *Table) add(line Text) {
 	if t.screen.Width > 0 {
 		line = line.Cut(t.screen.Width)
 	}
