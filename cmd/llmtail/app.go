@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -22,23 +21,24 @@ type command struct {
 type example struct{ args, purpose string }
 
 func commands() []command {
-	return []command{reportCommand(), explainCommand(), requestsCommand(), runCommand(), backfillCommand()}
+	return []command{reportCommand(), explainCommand(), requestsCommand(), runCommand(), backfillCommand(), tapCommand()}
 }
 
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:                      "llmtail",
 		HelpName:                  "llmtail",
-		Usage:                     "why was this LLM call slow? Answers from the logs that coding agents already write",
+		Usage:                     "Tells why an LLM call was slow, from the logs that coding agents already write",
 		Version:                   buildVersion(),
 		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,
+		HideHelpCommand:           true,
 		// main alone picks the exit code.
 		ExitErrHandler: func(*cli.Context, error) {},
 		Action: func(c *cli.Context) error {
-			if c.Args().Present() {
-				return unknownCommand(c, c.Args().First())
+			if name := c.Args().First(); name != "" {
+				return unknownCommand(c, name)
 			}
 			return cli.ShowAppHelp(c)
 		},
@@ -46,6 +46,7 @@ func newApp() *cli.App {
 	for _, cmd := range commands() {
 		app.Commands = append(app.Commands, cmd.declare())
 	}
+	app.Commands = append(app.Commands, completionCommand(), manCommand())
 	return app
 }
 
@@ -84,16 +85,21 @@ func flagOf(s config.Setting) cli.Flag {
 }
 
 func unknownCommand(c *cli.Context, name string) error {
-	return wrongCallf("unknown command %q. %s\nRun `llmtail --help` for the commands.", name, cli.SuggestCommand(c.App.VisibleCommands(), name))
+	var names []string
+	for _, cmd := range c.App.VisibleCommands() {
+		names = append(names, cmd.Name)
+	}
+	return wrongCallf("unknown command %q%s\nRun `llmtail --help` for the commands.", name, config.Suggest(name, names))
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {
 	message := err.Error()
 	if name, found := strings.CutPrefix(message, "flag provided but not defined: -"); found {
-		message = "unknown flag --" + name
-		if similar := cli.SuggestFlag(c.Command.Flags, name, true); similar != "" && similar[2] == name[0] {
-			message += fmt.Sprintf("; did you mean %s?", similar)
+		var names []string
+		for _, flag := range c.Command.Flags {
+			names = append(names, "--"+flag.Names()[0])
 		}
+		message = "unknown flag --" + name + config.Suggest("--"+name, names)
 	} else if name, found := strings.CutPrefix(message, "flag needs an argument: -"); found {
 		message = "--" + name + " needs a value"
 	}
@@ -121,11 +127,16 @@ func flagsFirst(app *cli.App, args []string) []string {
 			return slices.Concat(args[:1], rest[:min(len(rest), 1)], flags, []string{arg})
 		}
 	}
+	if len(rest) > 0 && rest[0] == "help" {
+		flags, rest = []string{"--help"}, rest[1:]
+	}
 	switch {
 	case len(rest) == 0:
-		return args
+		return slices.Concat(args[:1], flags)
+	case app.Command(rest[0]) == nil:
+		return []string{args[0], rest[0]}
 	case slices.Contains(flags, "--help") || slices.Contains(flags, "-h"):
-		return []string{args[0], "help", rest[0]}
+		return []string{args[0], rest[0], "--help"}
 	default:
 		return slices.Concat(args[:1], rest[:1], flags, []string{"--"}, rest[1:])
 	}

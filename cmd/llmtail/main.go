@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/urfave/cli/v2"
+
 	"llmtail/internal/terminal"
 )
 
@@ -27,6 +29,7 @@ func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(
 func main() {
 	// A write to a closed pipe then returns an error, and the command ends in good order.
 	signal.Ignore(syscall.SIGPIPE)
+	cli.HelpPrinter = printHelp
 	app := newApp()
 	err := app.RunContext(context.Background(), flagsFirst(app, os.Args))
 	if err == nil || isClosedPipe(err) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/xrash/smetrics"
@@ -72,7 +73,7 @@ func readEntry(key string, value *yaml.Node) (entry, error) {
 	e := entry{setting: named(strings.ReplaceAll(strings.ToLower(key), "_", "-"))}
 	switch {
 	case e.setting == nil:
-		return e, fmt.Errorf("unknown key%s", suggestion(key))
+		return e, fmt.Errorf("unknown key%s", Suggest(key, Keys()))
 	case e.setting.PerCall:
 		return e, fmt.Errorf("this is for one call only: use --%s", e.setting.Name)
 	case isNull(value):
@@ -94,11 +95,22 @@ func readEntry(key string, value *yaml.Node) (entry, error) {
 
 func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
 
-func suggestion(key string) string {
-	best, bestScore := "", 0.85
+// Keys lists the keys of the YAML file.
+func Keys() (keys []string) {
 	for _, s := range Settings {
-		if score := smetrics.JaroWinkler(strings.ToLower(key), s.Key(), 0.7, 4); !s.PerCall && score > bestScore {
-			best, bestScore = "; did you mean "+s.Key()+"?", score
+		if !s.PerCall && !slices.Contains(keys, s.Key()) {
+			keys = append(keys, s.Key())
+		}
+	}
+	return keys
+}
+
+// Suggest ends a message about an unknown word with the nearest known one, if any is near.
+func Suggest(word string, known []string) string {
+	best, bestScore := "", 0.85
+	for _, candidate := range known {
+		if score := smetrics.JaroWinkler(strings.Trim(strings.ToLower(word), "-"), strings.Trim(candidate, "-"), 0.7, 4); score > bestScore {
+			best, bestScore = "; did you mean "+candidate+"?", score
 		}
 	}
 	return best

@@ -40,7 +40,7 @@ func Find(prompts iter.Seq[*timing.Prompt], filter pipeline.Filter, id string) (
 	s := search{id: strings.ToLower(strings.TrimSpace(id))}
 	for p := range prompts {
 		found.Norms.Add(p)
-		if slices.ContainsFunc(p.Requests, func(r timing.Request) bool { return filter.Selects(r.Request) }) {
+		if slices.ContainsFunc(p.Requests, func(r timing.Request) bool { return selects(&filter, r.Request) }) {
 			s.consider(p)
 		}
 	}
