@@ -56,7 +56,12 @@ func newSettling(agent *fact.Agent, session *Session, mark Watermark) *settling 
 
 // identity is the same for every revision and copy of a fact.
 func identity(f *fact.Fact) fact.Key {
-	return fact.KeyOf(f.Source, f.Thread).With(int64(f.Kind)).With(int64(f.Key))
+	key := fact.KeyOf(f.Source, f.Thread).With(int64(f.Kind)).With(int64(f.Key))
+	if f.Kind == fact.Tool {
+		// Some servers give every tool call the same id.
+		return key.With(int64(f.At))
+	}
+	return key
 }
 
 func latestRevisions(facts []fact.Fact) []*fact.Fact {

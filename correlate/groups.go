@@ -34,64 +34,6 @@ func (g *group) count(r *Request) {
 	g.Tokens = fact.Tokens{Input: sum(g.Tokens.Input, r.Tokens.Input), Cached: sum(g.Tokens.Cached, r.Tokens.Cached), Output: sum(g.Tokens.Output, r.Tokens.Output)}
 }
 
-// settleTools gives out each tool call once, as its best source tells it.
-func (s *settling) settleTools() {
-	best := make(map[fact.Key]*fact.Fact, len(s.tools))
-	for _, f := range s.tools {
-		other := best[f.Key]
-		if f.Outcome != fact.Open && f.End != 0 && (other == nil || s.agent.Source(f.Source).TimingRank < s.agent.Source(other.Source).TimingRank) {
-			best[f.Key] = f
-		}
-	}
-	session := fact.KeyOf("tool", s.agent.Name, s.session)
-	s.out.Tools = make([]Tool, 0, len(best))
-	for _, f := range s.tools {
-		id := ID(session.With(int64(f.Key)))
-		if best[f.Key] != f || f.Outcome == fact.Void || s.past.left[id] {
-			continue
-		}
-		tool := Tool{
-			Place: Place{Agent: s.agent.Name, Session: s.session}, ID: id, Name: f.Name, Start: fact.Earlier(f.Start, f.End), End: f.End,
-			Success: f.Outcome == fact.Success, AwaitsPerson: f.Flags.Has(fact.AwaitsPerson),
-		}
-		p := s.prompts.find(callerOf(f), f.Prompt, tool.Start)
-		if s.toolWaits(f, p) {
-			s.keep(f)
-			if p != nil {
-				p.isBusy = true
-			}
-			continue
-		}
-		if p == nil || !p.isFixed {
-			// No request of this session called it: it is copied history, or its request is lost.
-			continue
-		}
-		tool.take(f)
-		tool.Origin = combineOrigins(p.Origin, tool.Origin)
-		s.enter(&tool.Place, p, f.Thread)
-		for _, g := range s.groupsOf(p, f.Thread) {
-			g.cover(tool.Start, tool.End)
-			g.Touched = max(g.Touched, f.Seen)
-		}
-		s.out.Tools = append(s.out.Tools, tool)
-		if s.mark.Now != 0 {
-			s.out.Receipts = append(s.out.Receipts, Receipt{ID: id, End: tool.End, kind: toolReceipt})
-		}
-	}
-}
-
-func (s *settling) toolWaits(f *fact.Fact, p *prompt) bool {
-	if s.mark.Final {
-		return false
-	}
-	if p != nil && !p.isFixed || s.prompts.unopened != 0 && s.prompts.unopened <= f.Earliest() && f.Thread == "" {
-		// The request that called it has not left yet.
-		return s.waits(f.Seen.Add(SequelWait + SourceWait))
-	}
-	awaitsSource := slices.ContainsFunc(s.memory.Heard, func(h heard) bool { return h.Source != f.Source && s.isBehind(h, f.Role, f.End) })
-	return (p == nil || awaitsSource) && s.waits(f.Seen.Add(SourceWait))
-}
-
 // settlePrompts gives out the parent spans whose work is over, and remembers the prompts that may go on.
 func (s *settling) settlePrompts() {
 	prompts := slices.DeleteFunc(s.prompts.all, func(p *prompt) bool { return !p.isFixed })

@@ -158,6 +158,6 @@ func (s *settling) coincide(a, b *chain) bool {
 		// A bare end concludes a failure that waits for its sequel.
 		return b.to <= a.until.Add(window) && (endsAgree || b.to > a.to)
 	default:
-		return endsAgree && (startsAgree && overlap > -fact.Time(window)/4 || shorter == 0)
+		return endsAgree && (startsAgree && overlap > 0 && 4*overlap >= shorter || shorter == 0)
 	}
 }

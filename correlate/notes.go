@@ -177,6 +177,10 @@ func (s *settling) applyStarts(d *draft) {
 	if len(starts) < len(d.Attempts) || d.doubtsAny(fact.Started) {
 		return
 	}
+	if d.Start() != 0 && recorded(starts[0]) > d.Start().Add(s.agent.JoinWindow) {
+		// The log has missed the first attempt, so it may have missed others.
+		return
+	}
 	if len(starts) == len(d.Attempts) && !d.hidesAttempts {
 		for i, note := range starts {
 			d.Attempts[i].Start = cmp.Or(d.Attempts[i].Start, recorded(note))

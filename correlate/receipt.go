@@ -26,7 +26,8 @@ type Receipt struct {
 	kind receiptKind
 	// request is a retry's request, if it had one.
 	request ID
-	// summary is a request's caller, span, outcome, model, response id and input tokens, or a retry's source.
+	// summary is a request's caller, span, outcome, model, response id and input tokens;
+	// a tool's source, call id and span; or the source of a warning that left on its own.
 	summary fact.Fact
 	// sources has the hash of each source that told of a request, and facts the identity of each of their facts.
 	sources, facts []fact.Key
@@ -102,6 +103,7 @@ type past struct {
 	requests []*Receipt
 	// retried has the retries that have left, by request. Those with no request are under 0.
 	retried map[ID][]*Receipt
+	tools   map[fact.Key][]*fact.Fact
 	left    map[ID]bool
 }
 
@@ -120,7 +122,7 @@ func (s *settling) recall(ledger Ledger) {
 	if len(receipts) == 0 {
 		return
 	}
-	s.past = past{retried: map[ID][]*Receipt{}, left: make(map[ID]bool, len(receipts))}
+	s.past = past{retried: map[ID][]*Receipt{}, tools: map[fact.Key][]*fact.Fact{}, left: make(map[ID]bool, len(receipts))}
 	covered := make(map[fact.Key]bool, len(receipts))
 	for i := range receipts {
 		r := &receipts[i]
@@ -131,6 +133,8 @@ func (s *settling) recall(ledger Ledger) {
 			for _, key := range r.facts {
 				covered[key] = true
 			}
+		case toolReceipt:
+			s.past.tools[r.summary.Key] = append(s.past.tools[r.summary.Key], &r.summary)
 		case retryReceipt:
 			s.past.retried[r.request] = append(s.past.retried[r.request], r)
 		}

@@ -87,20 +87,27 @@ func (s *settling) chainID(c *chain) ID {
 }
 
 func (s *settling) requestID(d *draft) ID {
-	earliest := d.chains[0]
+	if d.receipt != nil {
+		return d.receipt.ID
+	}
 	for _, c := range d.chains {
-		if c.receipt != nil {
-			return c.receipt.ID
-		}
 		if len(d.chains) > 1 && s.past.retried[s.chainID(c)] != nil {
 			// A retry has already left under this id.
 			return s.chainID(c)
 		}
+	}
+	return s.chainID(d.earliest())
+}
+
+// earliest is the chain with the request's first record, leaving aside sources that are written late.
+func (d *draft) earliest() *chain {
+	earliest := d.chains[0]
+	for _, c := range d.chains[1:] {
 		if c.source.Batched == earliest.source.Batched && recorded(c.first()) < recorded(earliest.first()) || earliest.source.Batched && !c.source.Batched {
 			earliest = c
 		}
 	}
-	return s.chainID(earliest)
+	return earliest
 }
 
 // resolveStream dates the final attempt's chunks.

@@ -89,8 +89,7 @@ func (p *prompt) isMainOrCopy() bool { return p == nil || p.IsMain }
 // awaitsSource reports whether some source of the session may yet tell more of the request.
 func (s *settling) awaitsSource(d *draft) bool {
 	return slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
-		if i := slices.IndexFunc(d.chains, func(c *chain) bool { return c.source.Name == h.Source }); i >= 0 {
-			c := d.chains[i]
+		if c := d.chainOf(h.Source); c != nil {
 			return !c.isFinished() || s.stopsShort(c, d)
 		}
 		return s.isBehind(h, d.role, d.to)
@@ -167,12 +166,36 @@ func (s *settling) settleRetries(d *draft, isLastChance bool) {
 		if s.past.left[retry.ID] || s.leftAsStray(retry.At, "") {
 			continue
 		}
-		if i == count-1 && !isLastChance && !d.isSuperseded() && len(s.memory.Heard) > 1 && s.waits(d.seen().Add(retryWait)) {
+		if !isLastChance && s.retryWaits(d, i == count-1) {
 			return
 		}
 		d.prompt.isFixed = true
 		s.giveOutRetry(retry, "")
 	}
+}
+
+// retryWaits reports whether another source may be about to add to a retry, or to show an earlier
+// record of its request, on which the ids rest.
+func (s *settling) retryWaits(d *draft, isLatest bool) bool {
+	if len(s.memory.Heard) == 1 {
+		return false
+	}
+	earliest := d.earliest()
+	mayPrecede := slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
+		source := s.agent.Source(h.Source)
+		return source.Sees&d.role != 0 && !source.Batched && d.chainOf(h.Source) == nil && (h.Last < recorded(earliest.first()) || earliest.source.Batched)
+	})
+	if mayPrecede && s.waits(earliest.first().Seen.Add(SourceWait)) {
+		return true
+	}
+	return isLatest && !d.isSuperseded() && s.waits(d.seen().Add(retryWait))
+}
+
+func (d *draft) chainOf(source string) *chain {
+	if i := slices.IndexFunc(d.chains, func(c *chain) bool { return c.source.Name == source }); i >= 0 {
+		return d.chains[i]
+	}
+	return nil
 }
 
 func (s *settling) giveOutRetry(retry Retry, source string) {

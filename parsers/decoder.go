@@ -186,9 +186,7 @@ func (d *Decoder) wholeObjects(text string) (rest string, err error) {
 
 // salvage counts the damage that opens text and reads the whole records that follow it.
 func (d *Decoder) salvage(text string, reason Reading) {
-	if begin := jsonview.LastObjects(text); begin > 0 {
-		_, _ = d.wholeObjects(text[begin:]) // Whatever fails here is part of the same damage.
-	}
+	_, _ = d.wholeObjects(text[d.record.doc.LastObjects(text):]) // They have been checked.
 	if d.expectsJSON() || reason == TooDeep {
 		d.sink.Skipped(reason)
 	}

@@ -65,17 +65,11 @@ func Of(r *correlate.Request) Timing {
 	t := Timing{outputTokens: r.Tokens.Output}
 	start, finalStart, chunk, end := r.Start(), r.Final().Start, r.FirstChunk, r.End()
 	// A time that is out of order takes with it every number that rests on it.
-	for _, moment := range []*fact.Time{&start, &finalStart, &chunk} {
-		if *moment > end {
-			*moment = 0
-			t.Negative++
-		}
-	}
-	if finalStart != 0 && finalStart < start {
-		finalStart = 0
+	if start > end || finalStart > end || finalStart != 0 && finalStart < start {
+		start, finalStart = 0, 0
 		t.Negative++
 	}
-	if chunk != 0 && chunk < max(start, finalStart) {
+	if chunk != 0 && (chunk > end || chunk < max(start, finalStart)) {
 		chunk = 0
 		t.Negative++
 	}

@@ -29,7 +29,7 @@ func (f *Filter) Apply(result *correlate.Result) {
 	isSelected := map[correlate.ID]bool{}
 	isTraced := map[correlate.TraceID]bool{}
 	result.Requests = slices.DeleteFunc(result.Requests, func(r correlate.Request) bool {
-		selected := f.selects(&r.Place, r.End()) && f.selectsModel(r.Model)
+		selected := f.Selects(&r)
 		isSelected[r.ID], isSelected[r.Parent] = selected, isSelected[r.Parent] || selected
 		isTraced[r.Trace] = isTraced[r.Trace] || selected
 		return !selected
@@ -52,6 +52,11 @@ func (f *Filter) Apply(result *correlate.Result) {
 	result.Prompts = slices.DeleteFunc(result.Prompts, func(g correlate.Group) bool {
 		return !isTraced[g.Trace] && (!f.selects(&g.Place, g.End) || !selectsTrace(g.Trace))
 	})
+}
+
+// Selects reports whether the filter selects a request.
+func (f *Filter) Selects(r *correlate.Request) bool {
+	return f.selects(&r.Place, r.End()) && f.selectsModel(r.Model)
 }
 
 func (f *Filter) selects(place *correlate.Place, end fact.Time) bool {

@@ -4,7 +4,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"llmtail/internal/source"
@@ -63,6 +62,7 @@ type fileReader struct {
 	packer  *packer
 }
 
+
 func (r *fileReader) Line(line parsers.Line) bool {
 	r.file.Lines++
 	r.decoder.Line(line)
@@ -77,9 +77,18 @@ func (r *fileReader) Fact(agent *parsers.Agent, f *fact.Fact) { r.packer.add(age
 
 func (r *fileReader) Skipped(reason parsers.Reading) { r.file.Skipped[reason]++ }
 
+// Finish lets go of all but the packed facts, since a log in an archive stays open until the archive ends.
+func (r *fileReader) Finish() {
+	if r.decoder != nil {
+		r.decoder.Finish()
+		r.file.Formats, r.decoder = r.decoder.Formats(), nil
+		r.packer.finish()
+	}
+}
+
 func (r *fileReader) Close(err error) {
-	r.decoder.Finish()
-	r.file.Formats, r.file.Err = r.decoder.Formats(), err
+	r.Finish()
+	r.file.Err = err
 	blocks, parents := r.packer.finish()
 
 	l := r.loader
@@ -93,7 +102,7 @@ func (r *fileReader) Close(err error) {
 		l.parents[child] = parent
 	}
 	if err != nil {
-		l.errs = append(l.errs, fmt.Errorf("%s: %w", r.file.Origin.Path, err))
+		l.errs = append(l.errs, err)
 	}
 	if l.each != nil {
 		l.each(&r.file)

@@ -96,7 +96,7 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		record, rest, err := new(jsonview.Document).Scan(text)
-		begin := jsonview.LastObjects(text)
+		begin := new(jsonview.Document).LastObjects(text)
 		var want map[string]json.RawMessage
 		if !strings.HasPrefix(text, "{") || json.Unmarshal([]byte(text), &want) != nil || errors.Is(err, jsonview.ErrTooDeep) {
 			return

@@ -186,9 +186,9 @@ var isNumeric = func() (set [256]bool) {
 	return set
 }()
 
-// LastObjects finds where the run of balanced objects that ends text begins, or len(text).
+// LastObjects finds where the run of whole objects that ends text begins, or len(text).
 // After a cut, reading forwards cannot tell strings from structure; reading backwards can.
-func LastObjects(text string) int {
+func (d *Document) LastObjects(text string) int {
 	begin, depth, inString := len(text), 0, false
 	for i := len(text) - 1; i >= 0; i-- {
 		switch c := text[i]; {
@@ -202,9 +202,13 @@ func LastObjects(text string) int {
 		case c == '}':
 			depth++
 		case c == '{':
-			if depth--; depth == 0 {
-				begin = i
+			if depth--; depth > 0 {
+				continue
 			}
+			if _, rest, err := d.Scan(text[i:begin]); err != nil || skipSpace(rest, 0) < len(rest) {
+				return begin
+			}
+			begin = i
 		}
 	}
 	return begin
