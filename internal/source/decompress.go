@@ -4,12 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"llmtail/internal/source/spare"
 )
 
 const (
@@ -35,48 +35,101 @@ func isZstd(head []byte) bool {
 // Decompress returns the content of gzip or zstd data, told by its first bytes, and any other data
 // as it is. Close frees the decoder and leaves r open.
 func Decompress(r io.Reader) (io.ReadCloser, error) {
-	return decompress(bufio.NewReader(r), maxWindow)
+	return decompress(bufio.NewReader(r))
 }
 
-func decompress(r *bufio.Reader, window uint64) (io.ReadCloser, error) {
-	switch head, _ := r.Peek(MagicBytes); {
+func decompress(r *bufio.Reader) (io.ReadCloser, error) {
+	switch head, _ := r.Peek(zstd.HeaderMaxSize); {
 	case isGzip(head):
 		return openGzip(r)
 	case isZstd(head):
-		return openZstd(r, window)
+		return openZstd(r, hasLargeWindow(head))
 	}
 	return io.NopCloser(r), nil
 }
 
+func hasLargeWindow(head []byte) bool {
+	var header zstd.Header
+	if header.Decode(head) != nil {
+		return false
+	}
+	return header.WindowSize > usualWindow || header.SingleSegment && header.FrameContentSize > usualWindow
+}
+
 // Decoders are reused, as setting one up costs more than reading a small file.
-var gzipDecoders, zstdDecoders sync.Pool
+var (
+	gzipDecoders                    spare.Pool[gzipMembers]
+	zstdDecoders, largeZstdDecoders spare.Pool[zstd.Decoder]
+)
 
 func openGzip(r *bufio.Reader) (io.ReadCloser, error) {
-	decoder, _ := gzipDecoders.Get().(*gzip.Reader)
+	decoder := gzipDecoders.Get()
 	if decoder == nil {
-		decoder = new(gzip.Reader)
+		decoder = new(gzipMembers)
 	}
-	if err := decoder.Reset(r); err != nil {
-		return nil, damaged("gzip", err)
+	decoder.src = r
+	if decoder.err = decoder.next(); decoder.err != nil {
+		return nil, damaged("gzip", decoder.err)
 	}
 	return &decoded{decoder, "gzip", func() { gzipDecoders.Put(decoder) }}, nil
 }
 
-func openZstd(r io.Reader, window uint64) (io.ReadCloser, error) {
-	decoder, _ := zstdDecoders.Get().(*zstd.Decoder)
+// gzipMembers reads joined gzip files and, as gzip does, ignores the zeros that tar pads a pipe with.
+type gzipMembers struct {
+	src    *bufio.Reader
+	member gzip.Reader
+	err    error
+}
+
+func (g *gzipMembers) Read(p []byte) (n int, err error) {
+	for n == 0 && g.err == nil && len(p) > 0 {
+		if n, g.err = g.member.Read(p); errors.Is(g.err, io.EOF) {
+			g.err = g.next()
+		}
+	}
+	return n, g.err
+}
+
+func (g *gzipMembers) next() error {
+	for {
+		head, err := g.src.Peek(1)
+		if err != nil {
+			return err
+		}
+		if head[0] != 0 {
+			break
+		}
+		_, _ = g.src.Discard(1)
+	}
+	err := g.member.Reset(g.src)
+	g.member.Multistream(false)
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+func openZstd(r io.Reader, isLarge bool) (io.ReadCloser, error) {
+	pool, window := &zstdDecoders, uint64(usualWindow)
+	if isLarge {
+		pool, window = &largeZstdDecoders, maxWindow
+	}
+	decoder := pool.Get()
 	if decoder == nil {
 		var err error
 		// With a concurrency of 1 the decoder starts no goroutine, so the pool may drop it.
-		if decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+		decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(isLarge),
+			zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window))
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err := decoder.ResetWithOptions(r, zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window)); err != nil {
+	if err := decoder.Reset(r); err != nil {
 		return nil, damaged("zstd", err)
 	}
 	return &decoded{decoder, "zstd", func() {
 		if decoder.Reset(nil) == nil {
-			zstdDecoders.Put(decoder)
+			pool.Put(decoder)
 		}
 	}}, nil
 }
@@ -94,25 +147,9 @@ func (d *decoded) Read(p []byte) (int, error) {
 }
 
 func (d *decoded) Close() error {
-	d.release()
-	return nil
-}
-
-// ErrDamaged is in the error for compressed data or an archive that is cut short or corrupt.
-var ErrDamaged = errors.New("damaged")
-
-// ErrLimit is in the error for input that is past a stated limit.
-var ErrLimit = errors.New("past a limit")
-
-// damaged explains a decoder's error, unless it only passes on that of an outer layer.
-func damaged(format string, err error) error {
-	switch {
-	case err == nil, errors.Is(err, io.EOF), errors.Is(err, ErrDamaged), errors.Is(err, ErrLimit):
-		return err
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("%w: its zstd window is over %d MB, or %d MB inside an archive; decompress it first", ErrLimit, maxWindow>>20, usualWindow>>20)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("%w: the %s data is cut short, so its end is missing", ErrDamaged, format)
+	if d.release != nil {
+		d.release()
+		d.release = nil
 	}
-	return fmt.Errorf("%w: the %s data is corrupt: %w", ErrDamaged, format, err)
+	return nil
 }

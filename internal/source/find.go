@@ -1,6 +1,7 @@
 package source
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"errors"
@@ -18,15 +19,26 @@ import (
 // stdinPath names standard input, both as a path and as an origin.
 const stdinPath = "-"
 
-// file is one file to read.
-type file struct {
-	// path is absolute and uses slashes.
+// member is a file of a log, whether on disk or in an archive.
+type member struct {
+	// path is absolute and uses slashes. An archive counts as a folder.
 	path     string
 	rotation Rotation
-	size     int64
-	named    bool
+	// link is the symbolic link that led to the file, if any.
+	link  string
+	named bool
+}
+
+func memberAt(path string) member { return member{path: path, rotation: RotationOf(path)} }
+
+// file is a member that can be opened in any order: one on disk, or in a zip on disk.
+type file struct {
+	member
+	size int64
 	// isPipe says that it can be read only once, and that its size is unknown.
 	isPipe bool
+	// zipped is nil for a file on disk.
+	zipped *zip.File
 }
 
 // finder turns paths into files, without opening any.
@@ -40,17 +52,25 @@ type finder struct {
 	errs  []error
 }
 
-func find(ctx context.Context, in Input) *finder {
+// find returns the files of the input's shard, and the errors of the paths.
+func find(ctx context.Context, in Input) ([]file, []error) {
 	f := &finder{optional: in.Optional, seen: map[fileID]int{}}
 	for _, path := range in.Paths {
 		f.addPath(ctx, path)
 	}
-	return f
+	if in.Shards > 1 {
+		f.files = selectShard(f.files, f.roots, in.Shard, in.Shards)
+	}
+	return f.files, f.errs
 }
 
 func (f *finder) addPath(ctx context.Context, given string) {
 	if given == stdinPath {
-		f.addOnce(fileID{}, file{path: stdinPath, named: true, isPipe: true})
+		if info, err := os.Stdin.Stat(); err != nil {
+			f.fail(given, err, false)
+		} else {
+			f.add(stdinPath, info).named = true
+		}
 		return
 	}
 	info, err := os.Stat(given)
@@ -68,7 +88,7 @@ func (f *finder) addPath(ctx context.Context, given string) {
 		f.addFolder(ctx, path)
 	} else if info.Mode().IsRegular() || !f.optional {
 		f.roots = append(f.roots, filepath.Dir(path))
-		f.addFile(path, info, !f.optional)
+		f.addTarget(path, info, !f.optional)
 	}
 }
 
@@ -98,7 +118,7 @@ func (f *finder) addGlob(ctx context.Context, pattern string) {
 			walked[path] = true
 			f.addFolder(ctx, path)
 		case info.Mode().IsRegular() && !IsTemporary(path):
-			f.addFile(path, info, false)
+			f.addTarget(path, info, false)
 		}
 	}
 }
@@ -120,31 +140,38 @@ func (f *finder) addFolder(ctx context.Context, folder string) {
 			if info, err := entry.Info(); err != nil {
 				f.fail(path, err, true)
 			} else {
-				f.addFile(path, info, false)
+				f.add(path, info)
 			}
 		}
 	}
 }
 
-func (f *finder) addFile(path string, info fs.FileInfo, named bool) {
-	f.addOnce(idOf(path, info), file{path: filepath.ToSlash(path), size: info.Size(), named: named, isPipe: !info.Mode().IsRegular()})
+// addTarget adds a file that may be a link. It goes by its target's name, which is the one that
+// its rotated siblings share and that may hold a session id.
+func (f *finder) addTarget(path string, info fs.FileInfo, named bool) {
+	link := ""
+	if info.Mode().IsRegular() && isLink(path) {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path, link = target, path
+		}
+	}
+	known := f.add(path, info)
+	known.named, known.link = known.named || named, cmp.Or(known.link, link)
 }
 
-func (f *finder) addOnce(id fileID, found file) {
-	found.rotation = RotationOf(found.path)
+// add returns the entry of the file, which is new unless the file was reached before.
+func (f *finder) add(path string, info fs.FileInfo) *file {
+	id := idOf(path, info)
 	i, ok := f.seen[id]
 	if !ok {
-		f.seen[id] = len(f.files)
+		i, f.seen[id] = len(f.files), len(f.files)
+		found := file{member: memberAt(filepath.ToSlash(path)), isPipe: !info.Mode().IsRegular()}
+		if !found.isPipe {
+			found.size = info.Size()
+		}
 		f.files = append(f.files, found)
-		return
 	}
-	// Of a link and its target, keep the target: its name is the one that its rotated siblings share.
-	known := &f.files[i]
-	named := known.named || found.named
-	if known.path != found.path && isLink(known.path) {
-		*known = found
-	}
-	known.named = named
+	return &f.files[i]
 }
 
 func (f *finder) fail(path string, err error, mayBeMissing bool) {
@@ -154,26 +181,20 @@ func (f *finder) fail(path string, err error, mayBeMissing bool) {
 }
 
 // families groups files by log, each oldest first.
-func families[F any](files []F, rotation func(F) Rotation) [][]F {
-	slices.SortStableFunc(files, func(a, b F) int {
-		ra, rb := rotation(a), rotation(b)
-		return cmp.Or(strings.Compare(ra.Live, rb.Live), ra.Compare(rb))
+func families(files []file) [][]file {
+	slices.SortFunc(files, func(a, b file) int {
+		if order := strings.Compare(a.rotation.Live, b.rotation.Live); order != 0 {
+			return order
+		}
+		return cmp.Or(a.rotation.Compare(b.rotation), strings.Compare(a.path, b.path))
 	})
-	var groups [][]F
+	var groups [][]file
 	for start, i := 0, 1; i <= len(files); i++ {
-		if i == len(files) || rotation(files[i]).Live != rotation(files[start]).Live {
+		if i == len(files) || files[i].rotation.Live != files[start].rotation.Live {
 			groups, start = append(groups, files[start:i]), i
 		}
 	}
 	return groups
-}
-
-// failure names the path once, whatever call failed on it.
-func failure(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, ErrDamaged) {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
 }
 
 func absolute(path string) string {

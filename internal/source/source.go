@@ -5,9 +5,10 @@ package source
 import (
 	"context"
 	"errors"
-	"os"
+	"fmt"
+	"slices"
+	"strings"
 
-	"llmtail/internal/source/framing"
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
 )
@@ -24,6 +25,13 @@ type Log interface {
 	Discard()
 }
 
+// Finisher is a Log that can free its working memory before it learns whether its lines count.
+// The logs of a tar wait for Close or Discard until the whole archive has been seen.
+type Finisher interface {
+	// Finish says that no more lines will come.
+	Finish()
+}
+
 // Input is what to read.
 type Input struct {
 	// Paths are files, folders, globs, archives or "-".
@@ -37,53 +45,16 @@ type Input struct {
 }
 
 // Read reads every log of the input, several at a time. open is called concurrently, once for each log;
-// named says that the user gave that very file. The error joins the paths that could not be read at all.
+// named says that the user gave that very file. The error joins the paths that could not be read at all,
+// and the damage to archives.
 func Read(ctx context.Context, in Input, open func(origin fact.Origin, named bool) Log) error {
-	found := find(ctx, in)
-	for _, family := range families(found.files, func(f file) Rotation { return f.rotation }) {
-		log := open(OriginOf(family[0].path), family[0].named)
-		var framer framing.Framer
-		var errs []error
-		for _, f := range family {
-			errs = append(errs, readFile(f.path, &framer, log))
-		}
-		for _, stream := range []parsers.Stream{parsers.Stdout, parsers.Stderr} {
-			if line, ok := framer.Flush(stream); ok {
-				log.Line(line)
-			}
-		}
-		log.Close(errors.Join(errs...))
+	if in.Shards < 0 || in.Shard < 0 || in.Shard >= max(in.Shards, 1) {
+		return fmt.Errorf("there is no shard %d of %d: shards count from 0", in.Shard, in.Shards)
 	}
-	return errors.Join(found.errs...)
-}
-
-func readFile(path string, framer *framing.Framer, log Log) (err error) {
-	f := os.Stdin
-	if path != stdinPath {
-		if f, err = os.Open(path); err != nil {
-			return err
-		}
-		defer f.Close()
-	}
-	content, err := Decompress(f)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	lines := framing.NewScanner(content, framing.Cursor{})
-	defer lines.Close()
-	add := func(raw []byte) {
-		if line, outcome := framer.Add(raw, framing.Position{}); outcome == framing.TooLarge || lines.TooLarge() {
-			log.TooLarge()
-		} else if outcome == framing.Whole {
-			log.Line(line)
-		}
-	}
-	for lines.Scan() {
-		add(lines.Bytes())
-	}
-	if len(lines.Tail()) > 0 {
-		add(lines.Tail())
-	}
-	return lines.Err()
+	files, errs := find(ctx, in)
+	r := newReading(ctx, open, newProgress(in.Progress, files))
+	r.readFamilies(families(files), nil)
+	r.progress.finish()
+	slices.SortFunc(r.errs, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return errors.Join(slices.Concat(errs, r.errs, []error{ctx.Err()})...)
 }

@@ -1,8 +1,7 @@
 package framing
 
 import (
-	"sync"
-
+	"llmtail/internal/source/spare"
 	"llmtail/parsers"
 )
 
@@ -18,7 +17,7 @@ const (
 // bufferSizes grow steeply, so that the buffers outgrown on the way add little to the last one.
 var bufferSizes = [...]int{readBytes, 1 << 20, largeBytes, 16 << 20, maxRawBytes + readBytes}
 
-var bufferPools [len(bufferSizes)]sync.Pool
+var bufferPools [len(bufferSizes)]spare.Pool[[]byte]
 
 // buffer is pooled memory. The zero buffer is empty.
 type buffer struct {
@@ -39,7 +38,7 @@ func (b *buffer) reserve(size int, onLarge func()) {
 	if bufferSizes[class] > largeBytes && onLarge != nil {
 		onLarge()
 	}
-	pooled, _ := bufferPools[class].Get().(*[]byte)
+	pooled := bufferPools[class].Get()
 	if pooled == nil {
 		pooled = new(make([]byte, 0, bufferSizes[class]))
 	}

@@ -105,10 +105,11 @@ func (f *Framer) Flush(stream parsers.Stream) (parsers.Line, bool) {
 func (f *Framer) Rest() { f.lent.release() }
 
 func (f *Framer) join(fr *frame, at Position) (parsers.Line, Outcome) {
-	f.lent.release()
 	line := &f.unfinished[fr.Stream]
 	if !line.isOpen {
 		line.at, line.stamp, line.isOpen = at, fr.Stamp, true
+		line.buf, f.lent = f.lent, buffer{}
+		line.buf.bytes = line.buf.bytes[:0]
 	}
 	outcome := Nothing
 	if !line.tooLarge && !line.add(fr, f.OnLarge) {

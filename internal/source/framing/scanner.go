@@ -83,6 +83,16 @@ func (s *Scanner) Cursor() Cursor { return Cursor{s.base + int64(s.next), s.inLa
 // Tail lends the last bytes, which have no line end, once Scan has returned false.
 func (s *Scanner) Tail() []byte { return s.buf.bytes[s.next:] }
 
+// KeepTail returns Tail for the caller to keep. Only Close may follow.
+func (s *Scanner) KeepTail() []byte {
+	tail := s.Tail()
+	if len(tail) <= largeBytes {
+		return bytes.Clone(tail)
+	}
+	s.buf = buffer{} // A copy would double the memory.
+	return tail
+}
+
 // Err returns the error that ended the source early.
 func (s *Scanner) Err() error {
 	if errors.Is(s.err, io.EOF) {

@@ -1,0 +1,97 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+)
+
+const (
+	// maxLayers limits nesting. Each archive and each compression is a layer, so a .tar.gz has two.
+	maxLayers = 8
+
+	// A file may expand to freeBytes plus maxRatio times its size. gzip packs a log that repeats one
+	// line by about 300, and a run of one byte by 1,000.
+	freeBytes = 1 << 30
+	maxRatio  = 500
+	// Lines and members take time however short they are, so each counts as some more bytes.
+	lineCost   = 64
+	memberCost = 4 << 10
+	// largeWindowCost weighs the bytes of a zstd decoder that saves memory and is that much slower.
+	largeWindowCost = 4
+)
+
+var (
+	errNesting   = fmt.Errorf("%w: more than %d layers of archives and compression; unpack the outer ones first", ErrLimit, maxLayers)
+	errExpansion = fmt.Errorf("%w: it expands to more than %d GB plus %d times its size, so the rest was not read; unpack it first if you trust it",
+		ErrLimit, freeBytes>>30, maxRatio)
+)
+
+// allowance is how much more one file on disk may expand, over all its layers and members.
+type allowance struct {
+	ctx     context.Context
+	balance atomic.Int64
+	isSpent atomic.Bool
+}
+
+func (a *allowance) earn(fileBytes int64) { a.balance.Add(fileBytes * maxRatio) }
+
+// spend returns an error once reading has to stop.
+func (a *allowance) spend(bytes int64) error {
+	if a.balance.Add(-bytes) < -freeBytes {
+		a.isSpent.Store(true)
+	}
+	return a.err()
+}
+
+func (a *allowance) err() error {
+	if a.isSpent.Load() {
+		return errExpansion
+	}
+	return a.ctx.Err()
+}
+
+// meter charges for the bytes read from src.
+func (a *allowance) meter(src io.Reader, weight int64) io.Reader {
+	return &watched{src: src, saw: func(n int64) error { return a.spend(n * weight) }}
+}
+
+// watched tells saw of each read, and stays at its first error.
+type watched struct {
+	src io.Reader
+	saw func(bytes int64) error
+	err error
+}
+
+func (w *watched) Read(p []byte) (n int, err error) {
+	if w.err != nil {
+		return 0, w.err
+	}
+	n, w.err = w.src.Read(p)
+	if err := w.saw(int64(n)); err != nil {
+		w.err = err
+	}
+	return n, w.err
+}
+
+// lease is one worker's claim on the only turn to use much memory, which keeps the total independent
+// of the number of workers.
+type lease struct {
+	turn   chan struct{}
+	isHeld bool
+}
+
+func (l *lease) take() {
+	if !l.isHeld {
+		l.turn <- struct{}{}
+		l.isHeld = true
+	}
+}
+
+func (l *lease) release() {
+	if l.isHeld {
+		<-l.turn
+		l.isHeld = false
+	}
+}
