@@ -6,8 +6,6 @@ package metrics
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -32,18 +30,9 @@ type Settings struct {
 	MaxSeries int
 }
 
-// Validate says what is wrong with the settings, if anything.
-func (s Settings) Validate() error {
-	if s.MaxSeries < 0 {
-		return errors.New("the cap on series cannot be negative")
-	}
-	known := slices.Sorted(maps.Keys(emit.PathAttributes(&fact.Origin{})))
-	for _, name := range s.PointAttributes {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown point attribute %q: choose from %s", name, strings.Join(known, ", "))
-		}
-	}
-	return nil
+// PointAttributeNames lists what PointAttributes may hold.
+func PointAttributeNames() []string {
+	return slices.Sorted(maps.Keys(emit.PathAttributes(&fact.Origin{})))
 }
 
 // Options describe one writer of metrics.

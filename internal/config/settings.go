@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"llmtail/emit/export"
+	"llmtail/emit/metrics"
 )
 
 // Config is every setting's value. A zero field was not set and has no default.
@@ -17,7 +20,15 @@ type Config struct {
 	Agents, Models, Sessions []string
 
 	Endpoint, Protocol, Output string
-	Signals                    []string
+	Signals, Headers           []string
+	// Export is the rest of the destination's settings.
+	Export  export.Config
+	Metrics metrics.Settings
+
+	Shard, BackfillID, Host string
+	Step, RetryFor          time.Duration
+	Rate                    int
+	DryRun                  bool
 
 	StateDir, Listen string
 
@@ -44,6 +55,7 @@ var (
 	everywhere = []string{"run", "backfill", "requests", "report", "explain", "doctor", "tap"}
 	selecting  = []string{"run", "backfill", "requests", "report", "explain", "doctor"}
 	exporting  = []string{"run", "backfill", "doctor"}
+	counting   = []string{"run", "backfill"}
 )
 
 // PathsSetting is given as arguments and has no flag.
@@ -64,12 +76,48 @@ var Settings = []Setting{
 
 	{Name: "endpoint", Usage: "send OTLP to `URL`; OTEL_EXPORTER_OTLP_* variables work too", Commands: exporting, Excludes: "output",
 		Value: one(func(c *Config) *string { return &c.Endpoint }, text)},
-	{Name: "protocol", Usage: "OTLP `PROTOCOL`: grpc or http/protobuf", Commands: exporting,
-		Value: one(func(c *Config) *string { return &c.Protocol }, choice("grpc", "http/protobuf"))},
-	{Name: "output", Usage: "append OTLP/JSON lines to `FILE`", Commands: exporting, Excludes: "endpoint",
+	{Name: "protocol", Usage: "OTLP `PROTOCOL`: grpc, http/protobuf or http/json", Commands: exporting,
+		Value: one(func(c *Config) *string { return &c.Protocol }, choice("grpc", "http/protobuf", "http/json"))},
+	{Name: "output", Usage: "append OTLP/JSON lines to `FILE`; - is standard output", Commands: exporting, Excludes: "endpoint",
 		Value: one(func(c *Config) *string { return &c.Output }, path)},
 	{Name: "signals", Usage: "`LIST` of what to export: traces, logs, metrics, requests", Default: "traces,logs,metrics", Commands: exporting,
 		Value: list(func(c *Config) *[]string { return &c.Signals }, choice("traces", "logs", "metrics", "requests"))},
+	{Name: "header", Usage: "send the header `NAME=VALUE`; keep a token in the file or a variable, where ps cannot show it", Commands: exporting,
+		Value: list(func(c *Config) *[]string { return &c.Headers }, text)},
+	{Name: "compression", Usage: "compress requests with `METHOD`: gzip or none", Commands: exporting,
+		Value: one(func(c *Config) *string { return &c.Export.Compression }, choice("gzip", "none"))},
+	{Name: "timeout", Usage: "give up one try at the destination after `LENGTH`, 10s unless set", Commands: exporting,
+		Value: one(func(c *Config) *time.Duration { return &c.Export.Timeout }, duration)},
+	{Name: "insecure", Usage: "use no TLS for an endpoint without a scheme", Commands: exporting,
+		Value: toggle(func(c *Config) *bool { return &c.Export.Insecure })},
+	{Name: "ca-file", Usage: "trust the CA certificates in `FILE`", Commands: exporting,
+		Value: one(func(c *Config) *string { return &c.Export.CAFile }, path)},
+	{Name: "cert-file", Usage: "present the client certificate in `FILE`", Commands: exporting,
+		Value: one(func(c *Config) *string { return &c.Export.CertFile }, path)},
+	{Name: "key-file", Usage: "the client certificate's key is in `FILE`", Commands: exporting,
+		Value: one(func(c *Config) *string { return &c.Export.KeyFile }, path)},
+
+	{Name: "explicit-buckets", Usage: "give histograms explicit buckets, for a backend without exponential ones", Commands: counting,
+		Value: toggle(func(c *Config) *bool { return &c.Metrics.ExplicitBuckets })},
+	{Name: "point-attributes", Usage: "split metrics by the attributes in `LIST`, or by none", Default: "user.name,k8s.namespace.name", Commands: counting,
+		Value: list(func(c *Config) *[]string { return &c.Metrics.PointAttributes }, choice(append(metrics.PointAttributeNames(), "none")...))},
+	{Name: "max-series", Usage: "count in overflow series beyond `N` series", Default: "10000", Commands: counting,
+		Value: one(func(c *Config) *int { return &c.Metrics.MaxSeries }, count)},
+
+	{Name: "shard", Usage: "read only shard `I/N`, with I from 0; N alone takes I from JOB_COMPLETION_INDEX", Commands: []string{"backfill"}, PerCall: true,
+		Value: one(func(c *Config) *string { return &c.Shard }, text)},
+	{Name: "step", Usage: "write a metric point every `LENGTH`", Default: "60s", Commands: []string{"backfill"},
+		Value: one(func(c *Config) *time.Duration { return &c.Step }, duration)},
+	{Name: "backfill-id", Usage: "keep these metrics apart, under `NAME`, from other backfills of the same days", Commands: []string{"backfill"}, PerCall: true,
+		Value: one(func(c *Config) *string { return &c.BackfillID }, text)},
+	{Name: "host", Usage: "the `NAME` of the machine that wrote the logs", Commands: []string{"backfill"}, PerCall: true,
+		Value: one(func(c *Config) *string { return &c.Host }, text)},
+	{Name: "rate", Usage: "send at most `N` spans, records and points a second", Commands: []string{"backfill"},
+		Value: one(func(c *Config) *int { return &c.Rate }, count)},
+	{Name: "retry-for", Usage: "give up on a destination that has been unavailable for `LENGTH`", Default: "30s", Commands: []string{"backfill"},
+		Value: one(func(c *Config) *time.Duration { return &c.RetryFor }, duration)},
+	{Name: "dry-run", Usage: "count what would be sent, and send nothing", Commands: []string{"backfill"}, PerCall: true,
+		Value: toggle(func(c *Config) *bool { return &c.DryRun })},
 
 	{Name: "state-dir", Usage: "keep the state in `DIR`", Commands: []string{"run", "doctor"},
 		Value: one(func(c *Config) *string { return &c.StateDir }, path)},

@@ -1,0 +1,114 @@
+// Package backfill takes the correlated sessions of some logs, exports them once, and gives an
+// account of what the destination took. It keeps no state: the same logs give the same telemetry.
+package backfill
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"llmtail/correlate"
+	"llmtail/emit"
+	"llmtail/emit/export"
+	"llmtail/emit/metrics"
+	"llmtail/emit/otlp"
+	"llmtail/parsers/fact"
+	"llmtail/timing"
+)
+
+// Sessions yields each session's result with a horizon, as pipeline.Logs.Sessions does.
+type Sessions = iter.Seq2[*correlate.Result, fact.Time]
+
+// Job is one export.
+type Job struct {
+	// Destination is nil for a dry run, which only counts.
+	Destination *export.Destination
+	Signals     emit.Signals
+	// Metrics also has the host of the spans and records.
+	Metrics metrics.Options
+	Step    time.Duration
+	// Rate is the most spans, records and points to send in a second. Zero is no limit.
+	Rate int
+	// RetryFor is how long one batch is retried before its signal is given up.
+	RetryFor time.Duration
+	Now      time.Time
+	// Warn is told of trouble as it begins, from any goroutine.
+	Warn func(string)
+}
+
+// Summary is what a Job found and what became of it.
+type Summary struct {
+	Requests, Failures, Retries int
+	// Negative counts the timings that were dropped.
+	Negative int
+	// Oldest and Newest bound the requests and retries.
+	Oldest, Newest fact.Time
+	Deliveries     [otlp.SignalCount]Delivery
+}
+
+// Run exports the sessions and waits for every acknowledgement. If ctx ends, the rest counts as not delivered.
+func (j *Job) Run(ctx context.Context, sessions Sessions) *Summary {
+	summary := &Summary{}
+	send, wait := j.startSenders(ctx, summary)
+	encoder := emit.NewEncoder(j.Signals, j.Metrics.Host, send)
+	timeline := metrics.NewTimeline(j.Metrics, fact.Millis(j.Step.Milliseconds()), send)
+	for result, horizon := range sessions {
+		summary.add(result)
+		encoder.Add(result)
+		if j.Signals.Metrics {
+			timeline.Add(result, horizon)
+		}
+	}
+	encoder.Flush()
+	timeline.Finish(fact.TimeOf(j.Now))
+	wait()
+	return summary
+}
+
+// queuedBatches lets encoding run a little ahead of each signal's sender.
+const queuedBatches = 2
+
+// startSenders gives each signal a sender of its own, which keeps its batches in order.
+func (j *Job) startSenders(ctx context.Context, summary *Summary) (send func(otlp.Batch), wait func()) {
+	shared := &courier{Job: j, limiter: rate.NewLimiter(rate.Inf, 0)}
+	if j.Rate > 0 {
+		shared.limiter = rate.NewLimiter(rate.Limit(j.Rate), j.Rate)
+	}
+	var queues [otlp.SignalCount]chan otlp.Batch
+	var senders sync.WaitGroup
+	for signal := range queues {
+		queues[signal] = make(chan otlp.Batch, queuedBatches)
+		senders.Go(func() {
+			for batch := range queues[signal] {
+				shared.deliver(ctx, batch, &summary.Deliveries[signal])
+			}
+		})
+	}
+	return func(batch otlp.Batch) { queues[batch.Signal] <- batch }, func() {
+		for _, queue := range queues {
+			close(queue)
+		}
+		senders.Wait()
+	}
+}
+
+func (s *Summary) add(result *correlate.Result) {
+	note := func(at fact.Time) { s.Oldest, s.Newest = fact.Earlier(s.Oldest, at), max(s.Newest, at) }
+	s.Requests += len(result.Requests)
+	s.Retries += len(result.Retries)
+	for i := range result.Requests {
+		request := &result.Requests[i]
+		note(request.Start())
+		note(request.End())
+		s.Negative += timing.Of(request).Negative
+		if !request.Success {
+			s.Failures++
+		}
+	}
+	for i := range result.Retries {
+		note(result.Retries[i].At)
+	}
+}
