@@ -30,7 +30,11 @@ type Config struct {
 	Rate                    int
 	DryRun                  bool
 
-	StateDir, Listen string
+	StateDir, Listen                                    string
+	Homes                                               []string
+	QueueSize                                           int64
+	DrainTimeout, ScanEvery                             time.Duration
+	AllUsers, RequireDestination, SettleOnExit, NoWatch bool
 
 	Format, By, Baseline string
 	NoFollow             bool
@@ -123,6 +127,22 @@ var Settings = []Setting{
 		Value: one(func(c *Config) *string { return &c.StateDir }, path)},
 	{Name: "listen", Usage: "serve /metrics and /healthz on `ADDR`; a bare port means loopback", Commands: []string{"run"},
 		Value: one(func(c *Config) *string { return &c.Listen }, text)},
+	{Name: "require-destination", Usage: "refuse to start without --endpoint, --output or --listen", Commands: []string{"run"},
+		Value: toggle(func(c *Config) *bool { return &c.RequireDestination })},
+	{Name: "all-users", Usage: "read every user's agent folders, and label requests with their user", Commands: []string{"run"},
+		Value: toggle(func(c *Config) *bool { return &c.AllUsers })},
+	{Name: "homes", Usage: "read the agent folders in each home that `GLOB` matches, named for its user", Commands: []string{"run"},
+		Value: paths(func(c *Config) *[]string { return &c.Homes })},
+	{Name: "queue-size", Usage: "pause reading when `SIZE` waits for the destination", Default: "512MB", Commands: []string{"run"},
+		Value: one(func(c *Config) *int64 { return &c.QueueSize }, size)},
+	{Name: "drain-timeout", Usage: "go on sending for at most `LENGTH` after a signal to stop", Default: "10s", Commands: []string{"run"},
+		Value: one(func(c *Config) *time.Duration { return &c.DrainTimeout }, duration)},
+	{Name: "settle-on-exit", Usage: "at exit, send what still waits for more lines; for a state that is then thrown away", Commands: []string{"run"},
+		Value: toggle(func(c *Config) *bool { return &c.SettleOnExit })},
+	{Name: "scan-every", Usage: "look at every file each `LENGTH`; by default, less often the more files there are", Commands: []string{"run"},
+		Value: one(func(c *Config) *time.Duration { return &c.ScanEvery }, duration)},
+	{Name: "no-watch", Usage: "rely on scans alone, and take no file watches", Commands: []string{"run"},
+		Value: toggle(func(c *Config) *bool { return &c.NoWatch })},
 
 	{Name: "since", Usage: "only requests that end at or after `TIME`: 2h, 7d, yesterday, a date or RFC 3339", Commands: selecting,
 		Value: one(func(c *Config) *time.Time { return &c.Since }, since)},

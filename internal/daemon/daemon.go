@@ -1,0 +1,268 @@
+// Package daemon is `llmtail run`. It takes paths and a destination, and delivers each request once.
+//
+// A step reads what is new, settles what is complete, and commits read positions, unsettled facts,
+// metric totals and finished records in one transaction. Senders drain what has been committed.
+// Step is synchronous and takes its time from a clock that tests inject; Serve is the loop around it.
+package daemon
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"llmtail/correlate"
+	"llmtail/emit"
+	"llmtail/emit/export"
+	"llmtail/emit/metrics"
+	"llmtail/emit/otlp"
+	"llmtail/internal/pipeline"
+	"llmtail/internal/source/follow"
+	"llmtail/internal/store"
+	"llmtail/parsers"
+	"llmtail/parsers/fact"
+)
+
+const (
+	// A step reads about readBudget bytes, and stops settling at stepBytes of changes or stepItems of results.
+	readBudget = 32 << 20
+	stepBytes  = 4 << 20
+	stepItems  = 4096
+
+	// longestHold is how long a user's or pod's unread bytes may keep its requests from settling.
+	longestHold = 5 * time.Minute
+	// rootsEvery finds new users, and logs that an agent's settings have moved.
+	rootsEvery = 15 * time.Second
+	// commitRetry is the wait after a commit has failed.
+	commitRetry = 2 * time.Second
+)
+
+// Config is what a Daemon reads, and where the results go.
+type Config struct {
+	Agents []*parsers.Agent
+	// Roots lists what to follow. It is asked again from time to time.
+	Roots func() []follow.Root
+	// Filter's Since only sets the floor of a new state: a later start must make up for all the downtime.
+	Filter pipeline.Filter
+
+	// Destination may be nil.
+	Destination *export.Destination
+	Signals     emit.Signals
+	Host        emit.Host
+	Metrics     metrics.Settings
+	// QueueBytes caps the queue.
+	QueueBytes int64
+	// Show, if set, is given what has been committed.
+	Show func(*correlate.Result) error
+
+	// StateDir is empty for a run that keeps no state.
+	StateDir string
+	// Listen is a host and port, or empty.
+	Listen string
+	// DrainTimeout bounds the work after a signal to stop.
+	DrainTimeout time.Duration
+	// SettleOnExit treats the logs as complete at exit, for a state that will not be used again.
+	SettleOnExit bool
+
+	// ScanEvery and NoWatch are the follower's.
+	ScanEvery time.Duration
+	NoWatch   bool
+	Now       func() time.Time
+	Log       *slog.Logger
+}
+
+// Daemon follows logs into one store. It is not safe for concurrent use.
+type Daemon struct {
+	Config
+	store    *store.Store
+	life     lifetime
+	follower *follow.Follower
+	sessions *sessions
+	queue    *queue
+	encoder  *emit.Encoder
+	totals   *metrics.Totals
+
+	// settled has been queued, but neither counted nor shown, because it is not committed yet.
+	settled      []*correlate.Result
+	settledItems int
+	// commitErr pauses the work until the same commit succeeds.
+	commitErr error
+	// behindSince is when each user or pod fell behind.
+	behindSince map[fact.Origin]time.Time
+	rootsDue    time.Time
+	started     time.Time
+	// isCaughtUp says that the last step left nothing to read or settle.
+	isCaughtUp bool
+	counts     counts
+	// counted tells the sender of metrics that the totals have changed.
+	counted chan struct{}
+}
+
+// counts are of this process alone.
+type counts struct{ requests, late, copies, commits, commitErrors int }
+
+// New resumes from a store, which stays the caller's to close.
+func New(s *store.Store, config Config) (*Daemon, error) {
+	now := config.Now()
+	d := &Daemon{Config: config, store: s, started: now, behindSince: map[fact.Origin]time.Time{}, counted: make(chan struct{}, 1)}
+	var err error
+	if d.life, err = beginLife(s, fact.TimeOf(now), config.Filter.Since); err != nil {
+		return nil, err
+	}
+	d.totals = metrics.NewTotals(metrics.Options{Settings: config.Metrics, Instance: d.life.Instance, Host: config.Host})
+	if err := d.totals.Load(s.Scan(totalsTable, nil, nil)); err != nil {
+		return nil, err
+	}
+	d.Signals = config.Signals.Within(func(signal otlp.Signal) bool { return d.Destination != nil && d.Destination.Carries(signal) })
+	d.queue = loadQueue(s, d.Signals.OTLP(), config.QueueBytes, config.Log)
+	d.encoder = emit.NewEncoder(d.Signals, config.Host, d.queue.push)
+	d.sessions = &sessions{piles: loadPiles(s, config.Log, fact.TimeOf(now)), agents: config.Agents}
+	d.setFloor(d.life.Floor)
+
+	checkpoints := map[string][]byte{}
+	for key, value := range s.Scan(checkpointTable, nil, nil) {
+		checkpoints[string(key)] = value
+	}
+	d.follower = follow.New(follow.Options{
+		Agents: config.Agents, Roots: config.Roots(), Floor: d.life.Floor.UTC(),
+		Now: config.Now, ScanEvery: config.ScanEvery, NoWatch: config.NoWatch, Logger: config.Log,
+	}, checkpoints, d.sessions.receive)
+	d.rootsDue = now.Add(rootsEvery)
+	s.Release()
+	return d, nil
+}
+
+func (d *Daemon) setFloor(floor fact.Time) {
+	d.life.Floor, d.sessions.floor, d.Filter.Since = floor, floor, floor
+}
+
+// Close lets go of the logs. What has not been committed will be read again.
+func (d *Daemon) Close() { d.follower.Close() }
+
+// Rescan makes the next step look at every file, and commit every read position.
+func (d *Daemon) Rescan() { d.follower.Rescan() }
+
+// Step does a bounded amount of work, and returns when to call it again if no file changes:
+// a time that is not after the clock's means at once. An error is fatal.
+func (d *Daemon) Step() (next time.Time, err error) {
+	now := d.Now()
+	d.queue.forgetSent()
+	isPaused := d.queue.isFull() || d.commitErr != nil
+	if d.isCaughtUp = false; isPaused {
+		clear(d.behindSince)
+	} else {
+		d.isCaughtUp = d.work(now)
+	}
+	if err := d.commit(); err != nil {
+		return now, err
+	}
+	switch {
+	case d.isPaused():
+		return now.Add(commitRetry), nil
+	case !d.isCaughtUp:
+		return now, nil
+	}
+	next = earliest(d.rootsDue, d.follower.Due())
+	if due := d.sessions.nextDue(); due != 0 {
+		next = earliest(next, due.UTC())
+	}
+	return next, nil
+}
+
+func (d *Daemon) isPaused() bool { return d.commitErr != nil || d.queue.isPaused }
+
+// earliest ignores a b that is zero.
+func earliest(a, b time.Time) time.Time {
+	if !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// work reads and settles, and reports whether it has done all that there is.
+func (d *Daemon) work(now time.Time) (isDone bool) {
+	if !now.Before(d.rootsDue) {
+		d.follower.SetRoots(d.Roots())
+		d.rootsDue = now.Add(rootsEvery)
+	}
+	// The waits are held against a time before the reading, so none can expire over bytes that were there.
+	d.sessions.now = fact.TimeOf(now)
+	hasRead := d.follower.Poll(readBudget)
+	for _, change := range d.follower.Changes() {
+		if change.Value == nil {
+			d.store.Delete(checkpointTable, []byte(change.Key))
+		} else {
+			d.store.Put(checkpointTable, []byte(change.Key), change.Value)
+		}
+	}
+	if hasRead {
+		clear(d.behindSince)
+	}
+	hasMore := d.sessions.settle(func(place *fact.Origin) bool { return !hasRead && d.mustWait(place, now) }, d.give)
+	d.encoder.Flush()
+	return hasRead && !hasMore && d.prune(now)
+}
+
+// mustWait reports whether unread bytes could still tell of the requests from a place.
+func (d *Daemon) mustWait(place *fact.Origin, now time.Time) bool {
+	owner := fact.Origin{User: place.User, PodUID: place.PodUID, ContainerID: place.ContainerID}
+	if !d.follower.IsBehind(place) {
+		delete(d.behindSince, owner)
+		return false
+	}
+	since, isKnown := d.behindSince[owner]
+	if !isKnown {
+		d.behindSince[owner] = now
+		return true
+	}
+	if !since.IsZero() && now.Sub(since) > longestHold {
+		d.Log.Warn("a log is endless or grows faster than it can be read, so the requests of its user or pod no longer wait for it; look for a huge file and leave it out of the paths",
+			"near", place.Path)
+		since, d.behindSince[owner] = time.Time{}, time.Time{}
+	}
+	return !since.IsZero()
+}
+
+// give queues what has settled, and reports whether the step can take more.
+func (d *Daemon) give(result *correlate.Result) bool {
+	d.Filter.Apply(result)
+	d.encoder.Add(result)
+	d.counts.late += result.Late
+	d.counts.copies += result.Copies
+	if items := len(result.Requests) + len(result.Retries); items > 0 {
+		d.settled = append(d.settled, &correlate.Result{Requests: result.Requests, Retries: result.Retries})
+		d.settledItems += items
+	}
+	return d.store.Uncommitted() < stepBytes && d.settledItems < stepItems && d.queue.hasRoom()
+}
+
+// commit makes the step durable. It returns only fatal errors, and otherwise sets commitErr.
+func (d *Daemon) commit() error {
+	if d.commitErr == nil {
+		d.count()
+	}
+	for key, value := range d.totals.Changes() {
+		d.store.Put(totalsTable, key, value)
+	}
+	size := d.store.Uncommitted()
+	if size == 0 {
+		return nil
+	}
+	err := d.store.Commit()
+	switch {
+	case errors.Is(err, store.ErrBroken):
+		return err
+	case err != nil:
+		if d.counts.commitErrors++; d.commitErr == nil {
+			d.Log.Warn("cannot write the state, so reading has paused and nothing is lost; free some space or mend the disk", "error", err)
+		}
+		d.commitErr = err
+		return nil
+	case d.commitErr != nil:
+		d.Log.Info("the state can be written again, so reading goes on")
+	}
+	d.commitErr = nil
+	d.counts.commits++
+	d.queue.committed()
+	d.store.Release()
+	return d.show()
+}

@@ -1,0 +1,133 @@
+package daemon
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"llmtail/internal/store"
+)
+
+// DefaultStateDir follows systemd's STATE_DIRECTORY, else XDG. It is empty if there is no home folder either.
+func DefaultStateDir(getenv func(string) string) string {
+	if dirs := filepath.SplitList(getenv("STATE_DIRECTORY")); len(dirs) > 0 {
+		return dirs[0]
+	}
+	if base := getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "llmtail")
+	}
+	if base := getenv("LocalAppData"); base != "" && runtime.GOOS == "windows" {
+		return filepath.Join(base, "llmtail")
+	}
+	if home := getenv("HOME"); home != "" {
+		return filepath.Join(home, ".local", "state", "llmtail")
+	}
+	return ""
+}
+
+// Health is what can be told of a state from outside.
+type Health struct {
+	Exists bool
+	// Running says that a daemon holds the state.
+	Running bool
+	Format  int
+	// Created is when live metrics began, and Floor the time before which nothing is exported.
+	Created, Floor time.Time
+	// QueueBytes waits for the destination. While a daemon runs, it is known only beside a Problem.
+	QueueBytes int64
+	// Size is the file's.
+	Size int64
+	// Problem is one line on what is wrong, or empty.
+	Problem string
+}
+
+// Inspect looks at the state in a folder and changes nothing. Damage is a Problem, not an error.
+func Inspect(dir string) (Health, error) {
+	var health Health
+	info, err := os.Stat(filepath.Join(dir, store.FileName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return health, nil
+	} else if err != nil {
+		return health, err
+	}
+	if store.InUse(dir) {
+		// The file is locked against readers too, so its daemon keeps a note beside it.
+		if note, err := os.ReadFile(filepath.Join(dir, statusName)); err == nil {
+			_ = json.Unmarshal(note, &health) // Without the note it is only known to be running.
+		}
+		health.Running = true
+	} else {
+		err = store.Inspect(dir, health.read)
+	}
+	health.Exists, health.Size = true, info.Size()
+	if newer, ok := errors.AsType[store.NewerFormat](err); ok {
+		health.Format, health.Problem, err = int(newer), newer.Error(), nil
+	} else if damage, ok := errors.AsType[*store.Damage](err); ok {
+		health.Problem, err = damage.Error()+"; the next start sets it aside", nil
+	}
+	return health, err
+}
+
+func (h *Health) read(r store.Reader) {
+	if life, err := readLife(r); err == nil && life.Created != 0 {
+		h.Created, h.Floor = life.Created.UTC(), life.Floor.UTC()
+	}
+	h.Format = store.Format
+	for _, value := range r.Scan(queueTable, nil, nil) {
+		h.QueueBytes += int64(len(value))
+	}
+}
+
+// problems lists what keeps the daemon from its work.
+func (d *Daemon) problems() (problems []string) {
+	if d.commitErr != nil {
+		problems = append(problems, fmt.Sprintf("reading has paused because the state cannot be written: %v", d.commitErr))
+	}
+	if d.queue.isPaused {
+		problems = append(problems, "reading has paused because the queue is full")
+	}
+	for _, l := range d.queue.lanes {
+		if failure := l.status().failure; failure.Keep() {
+			problems = append(problems, fmt.Sprintf("cannot send %s: %v", l.signal.Items(), cmp.Or(failure.Err, errors.New(failure.Verdict.String()))))
+		}
+	}
+	return problems
+}
+
+const (
+	statusName = "status.json"
+	// statusGap spaces the notes about a problem that goes on.
+	statusGap = 10 * time.Second
+)
+
+// statusFile is the note that Inspect reads while the state is locked.
+type statusFile struct {
+	dir     string
+	last    Health
+	written time.Time
+}
+
+// update rewrites the note if it is out of date, and reports whether it was.
+func (s *statusFile) update(d *Daemon) bool {
+	health := Health{Format: store.Format, Created: d.life.Created.UTC(), Floor: d.life.Floor.UTC(), Problem: strings.Join(d.problems(), "; ")}
+	if health.Problem != "" {
+		health.QueueBytes = d.queue.bytes()
+	}
+	if s.dir == "" || health == s.last || health.Problem != "" && s.last.Problem != "" && time.Since(s.written) < statusGap {
+		return false
+	}
+	s.last, s.written = health, time.Now()
+	note, _ := json.Marshal(health) // Its times are in range.
+	// On a full disk the log has to do.
+	if path := filepath.Join(s.dir, statusName); os.WriteFile(path+".new", note, 0o600) == nil {
+		_ = os.Rename(path+".new", path)
+	}
+	return true
+}

@@ -1,0 +1,216 @@
+package daemon
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+
+	"llmtail/correlate"
+	"llmtail/internal/store"
+	"llmtail/parsers/fact"
+)
+
+const (
+	// parcelFacts bounds a parcel, and sliceFacts what the correlator gets at once.
+	parcelFacts = 1 << 10
+	sliceFacts  = 1 << 15
+	// pileStamps is the size of the two times that open a stored pile.
+	pileStamps = 16
+)
+
+// piles keeps facts in the store until they settle. Memory holds only a note of the piles in use.
+type piles struct {
+	store *store.Store
+	log   *slog.Logger
+	inUse map[fact.Key]*pile
+	// now is the time of the running step.
+	now fact.Time
+	// isFinal says that no more facts will come, so nothing waits.
+	isFinal bool
+	// open takes facts for as long as they are for one pile.
+	open   parcel
+	serial uint64
+}
+
+func loadPiles(s *store.Store, log *slog.Logger, now fact.Time) *piles {
+	ps := &piles{store: s, log: log, inUse: map[fact.Key]*pile{}, now: now}
+	for _, value := range s.Scan(pileTable, nil, nil) {
+		touched, due := fact.Time(numberAt(value, 0)), fact.Time(numberAt(value, 1))
+		if due == 0 && touched.Add(correlate.OpenWait) < now {
+			continue
+		}
+		if e, _, err := openParcel(value[pileStamps:]); ps.isSound(err) {
+			p := ps.use(e.pileName)
+			p.cover(&e)
+			p.touched, p.due = touched, due
+		}
+	}
+	for key, value := range s.Scan(inboxTable, nil, nil) {
+		ps.serial = max(ps.serial, numberAt(key, 1))
+		if e, _, err := openParcel(value); ps.isSound(err) {
+			ps.announce(&e)
+		}
+	}
+	return ps
+}
+
+// isSound reports a record that cannot be decoded. Its checksum has held, so only a bug can cause one.
+func (ps *piles) isSound(err error) bool {
+	if err != nil {
+		ps.log.Error("left out a record of the state, so a request may be missing; please report this", "error", err)
+	}
+	return err == nil
+}
+
+func (ps *piles) use(name pileName) *pile {
+	key := name.key()
+	p := ps.inUse[key]
+	if p == nil {
+		p = &pile{pileName: name, isChild: ps.store.Get(linkTable, numberKey(uint64(key))) != nil}
+		ps.inUse[key] = p
+	}
+	return p
+}
+
+func (ps *piles) announce(e *envelope) {
+	p := ps.use(e.pileName)
+	p.cover(e)
+	p.touched, p.hasNews = ps.now, true
+}
+
+func (ps *piles) needsWork(p *pile) bool {
+	return p.hasNews || p.due != 0 && (p.due <= ps.now || ps.isFinal)
+}
+
+// add puts a fact in a pile's inbox. It is there after flush.
+func (ps *piles) add(name pileName, f *fact.Fact) {
+	if name != ps.open.pileName || ps.open.count == parcelFacts {
+		ps.flush()
+		ps.open.pileName = name
+	}
+	ps.open.add(f)
+}
+
+func (ps *piles) flush() {
+	if ps.open.count == 0 {
+		return
+	}
+	if value, err := ps.open.appendTo(nil); ps.isSound(err) {
+		ps.serial++
+		ps.store.Put(inboxTable, numberKey(uint64(ps.open.key()), ps.serial), value)
+		ps.announce(&ps.open.envelope)
+	}
+	ps.open.reset()
+}
+
+// delivery is one parcel in an inbox.
+type delivery struct {
+	envelope
+	serial uint64
+	packed []byte
+}
+
+func (ps *piles) inbox(p *pile) (deliveries []delivery) {
+	for key, value := range ps.store.Scan(inboxTable, numberKey(uint64(p.key())), nil) {
+		if e, packed, err := openParcel(value); ps.isSound(err) {
+			deliveries = append(deliveries, delivery{e, numberAt(key, 1), packed})
+		}
+	}
+	return deliveries
+}
+
+// read gives what the correlator last left of a pile, with the facts of some deliveries.
+func (ps *piles) read(p *pile, deliveries []delivery) correlate.Session {
+	var session correlate.Session
+	if value := ps.store.Get(pileTable, numberKey(uint64(p.key()))); value != nil {
+		if e, packed, err := openParcel(value[pileStamps:]); ps.isSound(err) {
+			p.cover(&e)
+			session, deliveries = e.Rest, slices.Insert(deliveries, 0, delivery{envelope: e, packed: packed})
+		}
+	}
+	count, origins := 0, originSet{}
+	for i := range deliveries {
+		count += deliveries[i].count()
+	}
+	session.ID, session.Facts = p.Session, make([]fact.Fact, 0, count)
+	for i := range deliveries {
+		var err error
+		session.Facts, err = deliveries[i].unpack(session.Facts, deliveries[i].packed, origins)
+		ps.isSound(err)
+	}
+	return session
+}
+
+// peek gives a pile with those facts of its inbox that may concern a span of the logs' time.
+func (ps *piles) peek(p *pile, from, to fact.Time) correlate.Session {
+	return ps.read(p, slices.DeleteFunc(ps.inbox(p), func(d delivery) bool { return d.Last < from || d.First > to }))
+}
+
+// take gives a pile with the facts of its inbox, which it removes, and the time to judge them at.
+//
+// Of a huge inbox it takes only the oldest slice, and the pile still has news. The slices are then
+// judged as if each fact had been seen when it was written, so that the waits at their edges hold.
+func (ps *piles) take(p *pile) (correlate.Session, correlate.Watermark) {
+	deliveries, edge := oldestSlice(ps.inbox(p))
+	session, mark := ps.read(p, deliveries), correlate.Watermark{Now: ps.now}
+	taken := 0
+	for _, d := range deliveries {
+		ps.store.Delete(inboxTable, numberKey(uint64(p.key()), d.serial))
+		taken += d.count()
+	}
+	if p.hasNews = edge != 0; p.hasNews {
+		replayed := func(t fact.Time) fact.Time { return max(ps.now-(p.last-t), 1) }
+		for i := max(len(session.Facts)-taken, 0); i < len(session.Facts); i++ {
+			session.Facts[i].Seen = replayed(session.Facts[i].Latest())
+		}
+		mark.Now = replayed(edge)
+	}
+	mark.Final = ps.isFinal && !p.hasNews
+	return session, mark
+}
+
+// oldestSlice keeps the order of arrival. edge is where the other deliveries begin, or zero if there are none.
+func oldestSlice(deliveries []delivery) (slice []delivery, edge fact.Time) {
+	slices.SortStableFunc(deliveries, func(a, b delivery) int { return cmp.Compare(a.First, b.First) })
+	count := 0
+	for i := range deliveries {
+		if count >= sliceFacts {
+			deliveries, edge = deliveries[:i], max(deliveries[i].First, 1)
+			break
+		}
+		count += deliveries[i].count()
+	}
+	slices.SortFunc(deliveries, func(a, b delivery) int { return cmp.Compare(a.serial, b.serial) })
+	return deliveries, edge
+}
+
+// keep stores what is left of a pile until it has news or is due.
+func (ps *piles) keep(p *pile, rest correlate.Session, due fact.Time) {
+	p.due = due
+	left := &parcel{envelope: envelope{pileName: p.pileName, First: p.first, Last: p.last, Origins: slices.Clone(p.places)}}
+	for i := range rest.Facts {
+		left.add(&rest.Facts[i])
+	}
+	left.Rest, left.Rest.Facts = rest, nil
+	if value, err := left.appendTo(numberKey(uint64(p.touched), uint64(due))); ps.isSound(err) {
+		ps.store.Put(pileTable, numberKey(uint64(p.key())), value)
+	}
+}
+
+// drop forgets a pile that holds nothing.
+func (ps *piles) drop(p *pile) {
+	ps.store.Delete(pileTable, numberKey(uint64(p.key())))
+	if p.due = 0; !p.hasNews {
+		delete(ps.inUse, p.key())
+	}
+}
+
+// nextDue is the earliest time at which a pile is due, or zero. It puts idle piles out of mind.
+func (ps *piles) nextDue() (due fact.Time) {
+	for key, p := range ps.inUse {
+		if due = fact.Earlier(due, p.due); p.due == 0 && !p.hasNews && p.touched.Add(correlate.OpenWait) < ps.now {
+			delete(ps.inUse, key)
+		}
+	}
+	return due
+}
