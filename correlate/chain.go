@@ -33,6 +33,10 @@ func (c *chain) isBlind() bool {
 	return slices.ContainsFunc(c.attempts, func(f *fact.Fact) bool { return f.Flags.Has(fact.Blind) })
 }
 
+func (c *chain) failsNear(t fact.Time, window fact.Millis) bool {
+	return slices.ContainsFunc(c.attempts, func(f *fact.Fact) bool { return f.Outcome == fact.Failure && isWithin(f.End, t, window) })
+}
+
 func endsRequest(f *fact.Fact) bool { return f.Outcome == fact.Success || f.Verdict == fact.Final }
 
 // chains links each source's attempts into requests.

@@ -40,6 +40,13 @@ type draft struct {
 
 func (d *draft) isFinished() bool { return d.outcome != fact.Open }
 
+func (d *draft) chainOf(source string) *chain {
+	if i := slices.IndexFunc(d.chains, func(c *chain) bool { return c.source.Name == source }); i >= 0 {
+		return d.chains[i]
+	}
+	return nil
+}
+
 // outline lays out a draft's attempts from its chains alone.
 func (s *settling) outline(d *draft) {
 	slices.SortStableFunc(d.chains, func(a, b *chain) int { return cmp.Compare(a.source.TimingRank, b.source.TimingRank) })

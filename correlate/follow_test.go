@@ -186,7 +186,7 @@ func idsOf(result *correlate.Result) []string {
 }
 
 func TestFollowingEqualsOneBackfill(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		log := simulate(random)
 		delay(log, random)

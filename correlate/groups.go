@@ -99,7 +99,7 @@ func (s *settling) remember(prompts []*prompt) {
 			continue
 		}
 		kept := *p
-		kept.isBusy = false
+		kept.isBusy, kept.opener = false, nil
 		for j := range kept.Threads {
 			kept.Threads[j].isBusy = false
 		}

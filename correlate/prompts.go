@@ -34,6 +34,8 @@ type prompt struct {
 	Threads  []thread `json:",omitzero"`
 	// isFixed means that its ids have been given out, so they can no longer change.
 	isFixed bool
+	// opener is its first request, if the prompt is new in this call.
+	opener *draft
 }
 
 // thread is a sub-agent's part of a prompt.
@@ -212,7 +214,7 @@ func (s *settling) enter(place *Place, p *prompt, threadName string) {
 }
 
 func (s *settling) newPrompt(d *draft) *prompt {
-	p := &prompt{Opener: d.ID, Began: d.from, IsMain: d.isMain(), IsMarked: len(d.marks) > 0}
+	p := &prompt{Opener: d.ID, Began: d.from, IsMain: d.isMain(), IsMarked: len(d.marks) > 0, opener: d}
 	p.Place = d.Place
 	p.Subagent = ""
 	// Earlier marks that no request followed were commands, or prompts that were given up.

@@ -7,9 +7,6 @@ import (
 	"llmtail/parsers/fact"
 )
 
-// retryWait lets a retry's other sources add its status and delay, which they write at about the same moment.
-const retryWait = fact.Second / 4
-
 // settleRequests gives out the requests that need wait no longer, and every retry that is proven.
 func (s *settling) settleRequests() {
 	var lastSettled fact.Time
@@ -81,7 +78,31 @@ func (s *settling) readyAt(d *draft) fact.Time {
 		// A source that shows more may not have written its first line yet.
 		ready = max(ready, s.memory.Born.Add(SourceWait))
 	}
+	if d.prompt != nil && d.prompt.opener != d {
+		ready = max(ready, s.traceSureAt(d))
+	}
 	return ready
+}
+
+// idSureAt is when to stop waiting for a source that may show an earlier record of the request, on which its id rests.
+func (s *settling) idSureAt(d *draft) fact.Time {
+	earliest := d.earliest()
+	mayPrecede := slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
+		source := s.agent.Source(h.Source)
+		return source.Sees&d.role != 0 && !source.Batched && d.chainOf(h.Source) == nil && (h.Last < recorded(earliest.first()) || earliest.source.Batched)
+	})
+	if !mayPrecede {
+		return 0
+	}
+	return earliest.first().Seen.Add(SourceWait)
+}
+
+// traceSureAt is the same for the request's trace id, which rests on the id of its prompt's first request.
+func (s *settling) traceSureAt(d *draft) fact.Time {
+	if d.prompt.opener == nil {
+		return 0
+	}
+	return s.idSureAt(d.prompt.opener)
 }
 
 func (p *prompt) isMainOrCopy() bool { return p == nil || p.IsMain }
@@ -144,102 +165,5 @@ func (s *settling) keepDraft(d *draft) {
 	isRunning := d.isFinished() || !slices.ContainsFunc(d.chains, func(c *chain) bool { return c.isClosed })
 	for _, g := range s.groupsOf(d.prompt, d.thread) {
 		g.isBusy, g.Touched = g.isBusy || isRunning, max(g.Touched, d.seen())
-	}
-}
-
-// settleRetries gives out the proven retries of a request that have not left yet.
-func (s *settling) settleRetries(d *draft, isLastChance bool) {
-	count := len(d.Attempts) - 1
-	if d.isRetryAnnounced {
-		count++
-	}
-	for i := range count {
-		a := &d.Attempts[i]
-		retry := Retry{Place: d.Place, ID: d.ID.Child("retry", i+1), Model: d.Model, At: a.End, Error: a.Error, Delay: a.Delay.Or(a.roundedDelay)}
-		if retry.At == 0 && i+1 < len(d.Attempts) {
-			retry.At = d.Attempts[i+1].Start
-		}
-		retry.At, retry.Parent = cmp.Or(retry.At, a.Start, d.from), d.ID
-		if !d.hidesAttempts || s.isWitnessed(d) {
-			retry.Number = fact.Some(int64(i + 1))
-		}
-		if s.past.left[retry.ID] || s.leftAsStray(retry.At, "") {
-			continue
-		}
-		if !isLastChance && s.retryWaits(d, i == count-1) {
-			return
-		}
-		d.prompt.isFixed = true
-		s.giveOutRetry(retry, "")
-	}
-}
-
-// retryWaits reports whether another source may be about to add to a retry, or to show an earlier
-// record of its request, on which the ids rest.
-func (s *settling) retryWaits(d *draft, isLatest bool) bool {
-	if len(s.memory.Heard) == 1 {
-		return false
-	}
-	earliest := d.earliest()
-	mayPrecede := slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
-		source := s.agent.Source(h.Source)
-		return source.Sees&d.role != 0 && !source.Batched && d.chainOf(h.Source) == nil && (h.Last < recorded(earliest.first()) || earliest.source.Batched)
-	})
-	if mayPrecede && s.waits(earliest.first().Seen.Add(SourceWait)) {
-		return true
-	}
-	return isLatest && !d.isSuperseded() && s.waits(d.seen().Add(retryWait))
-}
-
-func (d *draft) chainOf(source string) *chain {
-	if i := slices.IndexFunc(d.chains, func(c *chain) bool { return c.source.Name == source }); i >= 0 {
-		return d.chains[i]
-	}
-	return nil
-}
-
-func (s *settling) giveOutRetry(retry Retry, source string) {
-	s.out.Retries = append(s.out.Retries, retry)
-	receipt := Receipt{ID: retry.ID, End: retry.At, kind: retryReceipt, request: retry.Parent}
-	if retry.Parent == 0 {
-		receipt.summary = fact.Fact{Kind: fact.Failed, Source: source}
-		if s.past.retried == nil {
-			s.past.retried = map[ID][]*Receipt{}
-		}
-		s.past.retried[0] = append(s.past.retried[0], &receipt)
-	}
-	s.out.Receipts = append(s.out.Receipts, receipt)
-}
-
-// leftAsStray reports whether another source's warning at about this time has left on its own.
-func (s *settling) leftAsStray(at fact.Time, source string) bool {
-	for _, r := range slices.Backward(s.past.retried[0]) {
-		if r.End < at.Add(-s.agent.NoteWindow) && s.mark.Final {
-			break
-		}
-		if r.summary.Source != source && isWithin(r.End, at, s.agent.NoteWindow) {
-			return true
-		}
-	}
-	return false
-}
-
-// settleWarnings gives out the retry warnings that no request has taken, without span context.
-func (s *settling) settleWarnings() {
-	for _, f := range s.strays {
-		if s.waits(f.Seen.Add(SourceWait)) {
-			s.keep(f)
-			continue
-		}
-		retry := Retry{
-			Place: Place{Agent: s.agent.Name, Session: s.session, Subagent: cmp.Or(f.Name, f.Thread)},
-			ID:    ID(fact.KeyOf("warning", s.agent.Name, s.session).With(int64(f.Key))),
-			Model: f.Model, At: recorded(f), Number: f.Number, Error: f.Error, Delay: f.Delay,
-		}
-		retry.take(f)
-		retry.Origin = cmp.Or(retry.Origin, noOrigin)
-		if !s.past.left[retry.ID] && !s.leftAsStray(retry.At, f.Source) {
-			s.giveOutRetry(retry, f.Source)
-		}
 	}
 }
