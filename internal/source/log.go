@@ -27,6 +27,8 @@ type logReader struct {
 	log    Log
 	framer framing.Framer
 	err    error
+	// isNamed says that the user gave one of the members by name.
+	isNamed bool
 	// isDeclined says that the Log wants no more.
 	isDeclined bool
 
@@ -50,7 +52,7 @@ func (w worker) newLogReader() *logReader {
 
 func (l *logReader) read(m member, c content) {
 	if l.log == nil {
-		l.log = l.open(m.origin(), m.named)
+		l.log = l.open(m.origin(), l.isNamed)
 	}
 	head, _ := c.text.Peek(framing.HeadBytes)
 	if l.isDeclined || !m.named && !hasLogName(m.rotation.Live) && framing.IsBinary(head) {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -100,6 +101,7 @@ type input struct {
 func (w worker) readFamily(family []file, shared *allowance) {
 	defer w.lease.release()
 	log := w.newLogReader()
+	log.isNamed = slices.ContainsFunc(family, func(f file) bool { return f.named })
 	for _, f := range family {
 		if f.zipped != nil {
 			w.fail(f.path, w.readInput(zippedInput(f, shared), log))

@@ -16,6 +16,9 @@ func selectShard(files []file, roots []string, shard, shards int) []file {
 	for i := range files {
 		folders, _ := names.split(&files[i])
 		if dot := slices.IndexFunc(folders, isDotName); dot >= 0 {
+			if dot > 0 && folders[dot-1] == "home" {
+				dot-- // What lies beside a single user's "home" is of the same machine.
+			}
 			names.homes[strings.Join(folders[:dot], "/")] = true
 		}
 	}
@@ -58,15 +61,9 @@ func (n *originNames) of(f *file) string {
 // outermostHome returns the shortest start of folders, from minDepth, that is a home, or else the start of fallbackDepth.
 func (n *originNames) outermostHome(folders []string, minDepth, fallbackDepth int) string {
 	for depth := minDepth; depth <= len(folders); depth++ {
-		home := strings.Join(folders[:depth], "/")
-		if !n.homes[home] {
-			continue
+		if home := strings.Join(folders[:depth], "/"); n.homes[home] {
+			return home
 		}
-		if depth > 0 && folders[depth-1] == "home" {
-			// What lies beside a single user's "home" is of the same machine.
-			return strings.Join(folders[:depth-1], "/")
-		}
-		return home
 	}
 	return strings.Join(folders[:fallbackDepth], "/")
 }

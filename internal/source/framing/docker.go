@@ -18,7 +18,11 @@ func (f *Framer) parseDocker(raw []byte, fr *frame) {
 		return
 	}
 	timeAt := lastIndex(rest, timeKey)
-	streamAt := lastIndex(rest[:max(timeAt, 0)], streamKey)
+	streamAt := timeAt - len(streamKey+`out"`)
+	if streamAt < 0 || !bytes.HasPrefix(rest[streamAt:], []byte(streamKey)) || rest[timeAt-1] != '"' {
+		// Attributes lie between the two, and may have any keys.
+		streamAt = bytes.Index(rest[:max(timeAt, 0)], []byte(streamKey))
+	}
 	if streamAt < 0 {
 		return
 	}
