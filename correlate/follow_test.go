@@ -93,6 +93,16 @@ func TestAPromptThatTimedOutKeepsItsTrace(t *testing.T) {
 	}
 }
 
+func TestALaggingSourceMayContinueAfterTheNextPrompt(t *testing.T) {
+	f := &follower{t: t}
+	f.read(1000, failed("events", 0, 900, 503), failed("batches", 0, 901, 503))
+	f.read(20_000, answered("events", 15_000, 20_000))
+	f.read(22_000, prompted("events", 22_000))
+	f.read(23_000, presence("events", 0, 23_000))
+	f.read(29_000, answered("batches", 15_000, 20_001).chunk(15_300))
+	parsertest.Expect(t, rowsOf(f.read(60*minute)), corpus.Row{"attempt": 2, "ttft_ms": 300})
+}
+
 type arrival struct {
 	at fact.Time
 	builder

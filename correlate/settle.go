@@ -149,7 +149,7 @@ func (s *settling) keepDraft(d *draft) {
 		for _, f := range c.attempts {
 			s.keep(f)
 		}
-		if c.isSuperseded {
+		if mayGoOn := s.stopsShort(c, d) && s.heardFrom(c.source.Name).Last < c.until; c.isSuperseded && !mayGoOn {
 			// What ended the chain may leave first.
 			closed := *c.last()
 			closed.Verdict = fact.Final
