@@ -42,6 +42,8 @@ const (
 	Unusual = 1.5
 	// shortestStall keeps the ordinary pauses of a short answer from counting as a stall.
 	shortestStall = 750
+	// slowRate is the tokens per second below which any model is slow.
+	slowRate = 10
 	// manyRequests is the fewest that can be the cause by their number.
 	manyRequests = 5
 )
@@ -130,17 +132,24 @@ func (p *Prompt) isMostlySlow(d *Diagnosis, usual func(*Request) Usual) bool {
 func (r *Request) cause(phase Phase, usual Usual) Cause {
 	t := &r.Timing
 	rate, hasRate := t.TokensPerSecond()
+	spent := fact.Some(r.Spent(phase))
 	switch {
 	case phase == Retrying:
 		return Retries
+	case phase == BeforeOutput && r.HidesBackoff():
+		return unlessUsual(Retries, spent, usual.FirstOutput)
+	case phase == Unsplit && r.HidesBackoff():
+		return unlessUsual(Retries, spent, usual.Duration)
 	case phase == Waiting:
 		return unlessUsual(SlowFirstToken, t.TTFT, usual.TTFT)
 	case phase == BeforeOutput:
-		return unlessUsual(SlowFirstOutput, t.FirstOutput, usual.FirstOutput)
+		return unlessUsual(SlowFirstOutput, spent, usual.FirstOutput)
 	case phase == Generating && !r.Success && !hasRate:
 		return FailedRequest
 	case phase == Generating && hasRate && rate*Unusual < usual.TokensPerSecond &&
 		usual.TokensPerSecond/rate > ratio(r.Tokens.Output, usual.OutputTokens):
+		return SlowGeneration
+	case phase == Generating && hasRate && usual.TokensPerSecond == 0 && rate < slowRate:
 		return SlowGeneration
 	case phase == Generating:
 		return unlessUsual(LongAnswer, r.Tokens.Output, usual.OutputTokens)
@@ -148,10 +157,10 @@ func (r *Request) cause(phase Phase, usual Usual) Cause {
 		return FailedRequest
 	}
 	// An answer that is longer by at least as much as its request is slower accounts for the time.
-	if slower := ratio(t.Duration, usual.Duration); slower > Unusual && ratio(r.Tokens.Output, usual.OutputTokens) >= slower {
+	if slower := ratio(spent, usual.Duration); slower > Unusual && ratio(r.Tokens.Output, usual.OutputTokens) >= slower {
 		return LongAnswer
 	}
-	return unlessUsual(SlowRequest, t.Duration, usual.Duration)
+	return unlessUsual(SlowRequest, spent, usual.Duration)
 }
 
 // ratio is 0 if either is unknown.

@@ -65,6 +65,12 @@ func (r *Request) Began() fact.Time {
 	return began
 }
 
+// HidesBackoff reports whether the logs leave open where the last backoff ended and the final attempt began.
+func (r *Request) HidesBackoff() bool {
+	n := len(r.Attempts)
+	return n > 1 && r.Final().Start == 0 && !r.Attempts[n-2].Delay.Known
+}
+
 // AppendSegments appends the request's phases in order, from Began to its end.
 func (r *Request) AppendSegments(segments []Segment) []Segment {
 	at, end := r.Began(), r.End()

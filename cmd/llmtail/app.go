@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ type command struct {
 type example struct{ args, purpose string }
 
 func commands() []command {
-	return []command{reportCommand(), explainCommand(), requestsCommand(), runCommand(), backfillCommand(), tapCommand()}
+	return []command{reportCommand(), explainCommand(), requestsCommand(), runCommand(), backfillCommand(), doctorCommand(), tapCommand()}
 }
 
 func newApp() *cli.App {
@@ -85,6 +86,9 @@ func flagOf(s config.Setting) cli.Flag {
 }
 
 func unknownCommand(c *cli.Context, name string) error {
+	if _, err := os.Stat(name); err == nil {
+		return wrongCallf("a command must come before the path, as in `llmtail report %s`", name)
+	}
 	var names []string
 	for _, cmd := range c.App.VisibleCommands() {
 		names = append(names, cmd.Name)
@@ -131,6 +135,8 @@ func flagsFirst(app *cli.App, args []string) []string {
 		flags, rest = []string{"--help"}, rest[1:]
 	}
 	switch {
+	case slices.Equal(rest, []string{"version"}):
+		return []string{args[0], "--version"}
 	case len(rest) == 0:
 		return slices.Concat(args[:1], flags)
 	case app.Command(rest[0]) == nil:

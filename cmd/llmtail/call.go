@@ -77,19 +77,25 @@ func (c *call) reload() (*call, error) {
 	if next.known, err = builtin.Agents(next.Formats...); err != nil {
 		return nil, wrongCall{err}
 	}
-	return &next, next.checkAgents()
+	return &next, next.resolveAgents()
 }
 
-// checkAgents refuses a name that could only select nothing.
-func (c *call) checkAgents() error {
+// resolveAgents completes a shortened name, such as claude, and refuses one that could only select nothing.
+func (c *call) resolveAgents() error {
 	var names []string
 	for _, agent := range c.known {
 		names = append(names, agent.Name)
 	}
-	for _, wanted := range c.Agents {
-		if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) }) {
-			return wrongCallf("--agent: %q is not one of %s", wanted, strings.Join(names, ", "))
+	for i, wanted := range c.Agents {
+		wanted = strings.ToLower(strings.NewReplacer(" ", "-", "_", "-").Replace(wanted))
+		fitting := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(strings.ToLower(name), wanted) })
+		if exact := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Agents[i]) }); exact >= 0 {
+			fitting = names[exact : exact+1]
 		}
+		if len(fitting) != 1 {
+			return wrongCallf("--agent: %q is not one of %s", c.Agents[i], strings.Join(names, ", "))
+		}
+		c.Agents[i] = fitting[0]
 	}
 	return nil
 }
@@ -120,14 +126,7 @@ func (c *call) load() (*intake.Input, error) {
 }
 
 // noRequests says why a result is empty.
-func (c *call) noRequests(in *intake.Input) {
-	logs := terminal.Counted(in.Files, "log")
-	if c.Since.IsZero() && c.Until.IsZero() && len(c.Agents)+len(c.Models)+len(c.Sessions) == 0 {
-		c.warn("no finished request in " + logs + "; `llmtail doctor` says what they hold")
-	} else {
-		c.warn("no request in " + logs + " passes the filters")
-	}
-}
+func (c *call) noRequests(in *intake.Input) { c.warn(in.WhyEmpty()) }
 
 func (c *call) warn(message string) {
 	fmt.Fprintln(c.stderr, "llmtail: warning: "+terminal.Clean(message))

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"strings"
 
 	"llmtail/internal/pipeline"
 	"llmtail/internal/report"
@@ -23,6 +25,9 @@ func explainCommand() command {
 }
 
 func explain(c *call) error {
+	if _, err := os.Stat(c.operand); err == nil && strings.ContainsAny(c.operand, `./\`) {
+		return wrongCallf("explain needs an id, last or slowest before the paths, as in `llmtail explain last %s`", c.operand)
+	}
 	in, err := c.load()
 	if err != nil {
 		return err
@@ -36,7 +41,7 @@ func explain(c *call) error {
 	for _, r := range found.Prompt.Requests {
 		in.Negative += r.Timing.Negative
 	}
-	if err := found.Print(c.stdout, c.known); err != nil {
+	if err := found.Print(c.stdout, in.Unfound(c.known)); err != nil {
 		return err
 	}
 	return in.Finish()

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -20,6 +19,7 @@ const (
 var firstExamples = []example{
 	{"report --since 7d", "where last week's waiting went"},
 	{"explain last", "why the last prompt took as long as it did"},
+	{"doctor", "which logs were found, and what to switch on"},
 	{"run", "watch requests and retries as they happen"},
 	{"run --endpoint http://localhost:4317", "export them as OpenTelemetry"},
 }
@@ -36,9 +36,9 @@ func printHelp(out io.Writer, _ string, subject any) {
 	}
 	app := subject.(*cli.App)
 	screen.Paragraph(nil, terminal.Plain, app.Usage+".")
-	section(screen, "Usage")
+	screen.Heading("Usage", "")
 	screen.Line(terminal.Plain.Of("  llmtail COMMAND [FLAGS] [PATH...]"))
-	section(screen, "Commands")
+	screen.Heading("Commands", "")
 	for _, cmd := range app.VisibleCommands() {
 		screen.Paragraph(terminal.Cyan.Of("  "+cmd.Name).Pad(14), terminal.Plain, cmd.Usage)
 	}
@@ -49,9 +49,9 @@ func printHelp(out io.Writer, _ string, subject any) {
 
 func printCommandHelp(screen *terminal.Screen, cmd *cli.Command) {
 	screen.Paragraph(nil, terminal.Plain, cmd.Usage+". "+cmd.Description)
-	section(screen, "Usage")
+	screen.Heading("Usage", "")
 	screen.Line(terminal.Plain.Ofs("  llmtail %s [FLAGS] %s", cmd.Name, cmd.ArgsUsage))
-	section(screen, "Flags")
+	screen.Heading("Flags", "")
 	var lines [][2]string
 	width := 0
 	for _, flag := range cmd.VisibleFlags() {
@@ -88,18 +88,12 @@ func examplesOf(name string) []example {
 	return nil
 }
 
-func section(screen *terminal.Screen, title string) {
-	screen.Line()
-	screen.Line(terminal.Bold.Of(title))
-}
-
 func printExamples(screen *terminal.Screen, prefix string, examples []example) {
 	if len(examples) > 0 {
-		section(screen, "Examples")
+		screen.Heading("Examples", "")
 	}
 	for _, e := range examples {
 		screen.Paragraph(terminal.Dim.Of("  # "), terminal.Dim, e.purpose)
-		// A command that is cut or wrapped could not be copied.
-		fmt.Fprintln(screen, strings.TrimRight("  "+prefix+" "+e.args, " "))
+		screen.Whole(terminal.Plain.Of("  " + prefix + " " + e.args))
 	}
 }

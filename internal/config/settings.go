@@ -69,7 +69,7 @@ const PathsSetting = "paths"
 var Settings = []Setting{
 	{Name: "format", Usage: "print as `FORMAT`: table, jsonl or csv", Default: "table", Commands: []string{"requests"}, PerCall: true,
 		Value: one(func(c *Config) *string { return &c.Format }, choice("table", "jsonl", "csv"))},
-	{Name: "format", Usage: "print as `FORMAT`: table or json", Default: "table", Commands: []string{"report"}, PerCall: true,
+	{Name: "format", Usage: "print as `FORMAT`: table or json", Default: "table", Commands: []string{"report", "doctor"}, PerCall: true,
 		Value: one(func(c *Config) *string { return &c.Format }, choice("table", "json"))},
 	{Name: "by", Usage: "one row for each `GROUP`: model, agent, day or project", Default: "model", Commands: []string{"report"},
 		Value: one(func(c *Config) *string { return &c.By }, choice("model", "agent", "day", "project"))},

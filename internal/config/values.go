@@ -91,7 +91,7 @@ func choice(options ...string) parser[string] {
 		if option := strings.ToLower(strings.TrimSpace(text)); slices.Contains(options, option) {
 			return option, nil
 		}
-		return "", fmt.Errorf("%q is not one of %s", text, strings.Join(options, ", "))
+		return "", fmt.Errorf("%q is not one of %s%s", text, strings.Join(options, ", "), Suggest(text, options))
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"llmtail/internal/source"
 	"llmtail/internal/terminal"
 	"llmtail/parsers"
+	"llmtail/parsers/fact"
 	"llmtail/timing"
 )
 
@@ -84,7 +85,7 @@ func (in *Input) nothingFound(from source.Input) error {
 	}
 	message := "no agent logs found"
 	if in.Unknown > 0 {
-		message += " among " + terminal.Counted(in.Unknown, "file")
+		message += ", only " + terminal.Counted(in.Unknown, "other file")
 	}
 	message += ". Looked in:\n  " + strings.Join(from.Paths, "\n  ")
 	if from.Optional {
@@ -107,11 +108,30 @@ func (in *Input) Timed(filter pipeline.Filter) iter.Seq2[*correlate.Request, *ti
 	}
 }
 
+// WhyEmpty says why no request was selected, and what the logs hold instead.
+func (in *Input) WhyEmpty() string {
+	var first, last fact.Time
+	count := 0
+	for result := range in.Sessions(pipeline.Filter{}) {
+		if n := len(result.Requests); n > 0 {
+			first, last, count = fact.Earlier(first, result.Requests[0].End()), max(last, result.Requests[n-1].End()), count+n
+		}
+	}
+	if count == 0 {
+		return "no finished request in " + terminal.Counted(in.Files, "log") + "; `llmtail doctor` says what they hold"
+	}
+	return fmt.Sprintf("no request passes the filters; the logs hold %s, from %s", terminal.Counted(count, "request"), terminal.Period(first.UTC(), last.UTC()))
+}
+
+// NegativeWarning tells of timings that were dropped.
+func NegativeWarning(n int) string {
+	return "left out " + terminal.Counted(n, "timing") + " that came out negative; the clock of the agent's machine may have been set back"
+}
+
 // Finish warns of dropped timings, and returns an error if some input was unreadable. Call it after the work.
 func (in *Input) Finish() error {
 	if in.Negative > 0 {
-		in.warn(fmt.Sprintf("left out %s that came out negative; the clock of the agent's machine may have been set back",
-			terminal.Counted(in.Negative, "timing")))
+		in.warn(NegativeWarning(in.Negative))
 	}
 	if in.Err != nil {
 		return fmt.Errorf("the result lacks what could not be read:\n%w", in.Err)

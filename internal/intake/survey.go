@@ -18,6 +18,8 @@ type Survey struct {
 	Files, Unknown int
 	// Skipped counts the records of recognised files by reason.
 	Skipped [parsers.ReadingCount]int64
+	// Found counts the files of each format.
+	Found map[*parsers.Format]int
 
 	refusals []string
 	damaged  sample
@@ -58,8 +60,11 @@ func (s *Survey) add(f *pipeline.File) {
 	if Losses(f.Skipped) != "" {
 		s.damaged = s.damaged.with(f.Origin.Path)
 	}
+	if s.Found == nil {
+		s.Found = map[*parsers.Format]int{}
+	}
 	for _, format := range f.Formats {
-		if !format.Yield.Drifted() {
+		if s.Found[format.Format]++; !format.Yield.Drifted() {
 			continue
 		}
 		if s.drifted == nil {
@@ -68,6 +73,16 @@ func (s *Survey) add(f *pipeline.File) {
 		writer := format.Agent.Name + " " + cmp.Or(format.Yield.Version, "of unknown version")
 		s.drifted[writer] = s.drifted[writer].with(f.Origin.Path)
 	}
+}
+
+// Unfound gives the agents with only those formats of which no file was found, whose switches are still worth naming.
+func (s *Survey) Unfound(agents []*parsers.Agent) []*parsers.Agent {
+	unfound := make([]*parsers.Agent, len(agents))
+	for i, agent := range agents {
+		unfound[i] = new(*agent)
+		unfound[i].Formats = slices.DeleteFunc(slices.Clone(agent.Formats), func(f *parsers.Format) bool { return s.Found[f] > 0 })
+	}
+	return unfound
 }
 
 func whyUnknown(f *pipeline.File) string {

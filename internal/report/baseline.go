@@ -31,8 +31,9 @@ type Change struct {
 	CountNow    int     `json:"count_now"`
 	Verdict     Verdict `json:"verdict"`
 
-	title string
-	spell func(float64) string
+	title  string
+	isRate bool
+	spell  func(float64) string
 }
 
 // Changes compares the figures that both periods have. Days are compared with the whole baseline.
@@ -76,7 +77,7 @@ func compareFigure(figure Figure, before, now *Sample) Change {
 func compareRate(field, title string, before, now Sum) Change {
 	n, m := float64(before.Count), float64(now.Count)
 	c := Change{
-		Figure: field, title: title, spell: spellShare,
+		Figure: field, title: title, isRate: true, spell: spellShare,
 		Before: float64(before.Total) / n, CountBefore: before.Count, Now: float64(now.Total) / m, CountNow: now.Count,
 	}
 	pooled := float64(before.Total+now.Total) / (n + m)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"llmtail/internal/rows"
 	"llmtail/internal/terminal"
@@ -23,6 +22,12 @@ type Explanation struct {
 	prompt *timing.Prompt
 	usual  func(*timing.Request) timing.Usual
 }
+
+// Without usual figures, nothing below these is called slow or long.
+const (
+	slowWait   = 2500
+	longAnswer = 500
+)
 
 // Explain says why a prompt took as long as it did.
 func Explain(p *timing.Prompt, norms *Norms) *Explanation {
@@ -44,8 +49,10 @@ func (e *Explanation) words() (brief, rest string) {
 	spent := terminal.Duration(e.prompt.Split[e.Phase])
 	switch e.Cause {
 	case timing.Retries:
-		failures, backoff := retried(e.prompt)
-		return "retries: " + failures + ", " + spent, failures + backoff + e.modelVerdict()
+		if e.Phase == timing.Retrying {
+			failures := retried(e.prompt)
+			return failures.brief(spent), failures.words() + e.modelVerdict()
+		}
 	case timing.SlowTool:
 		name, took := cmp.Or(e.Tool.Name, "a tool"), terminal.Duration(int64(e.Tool.End-e.Tool.Start))
 		if len(e.prompt.Tools) == 1 {
@@ -83,9 +90,18 @@ func (e *Explanation) requestWords() (brief, what string) {
 	r, t, usual := e.Request, &e.Request.Timing, e.Usual
 	spent := terminal.Duration(r.Spent(e.Phase))
 	switch e.Cause {
+	case timing.Retries:
+		return retried(r.Alone()).brief(terminal.Duration(int64(r.End() - r.Began()))),
+			"a retried request's last backoff and attempt, which the logs cannot tell apart" + against(r, usual.Duration)
 	case timing.SlowFirstToken:
+		if !usual.TTFT.Known && t.TTFT.Value < slowWait {
+			return "first token: " + spent, "a wait for the first token"
+		}
 		return "slow first token: " + spent, "a slow first token" + against(r, usual.TTFT) + inputHint(r)
 	case timing.SlowFirstOutput:
+		if !usual.FirstOutput.Known && r.Spent(e.Phase) < slowWait {
+			return "first output: " + spent, "a wait for the first output"
+		}
 		return "slow first output: " + spent, "a slow first output" + against(r, usual.FirstOutput) + ": a slow first token, or retries that this log would not show"
 	case timing.Stall:
 		stalled := slices.MaxFunc(e.prompt.Requests, func(a, b timing.Request) int {
@@ -95,7 +111,9 @@ func (e *Explanation) requestWords() (brief, what string) {
 		return "stall: " + gap + " mid-stream", "an answer that stalled mid-stream, with no chunk for " + gap
 	case timing.SlowGeneration:
 		rate, _ := t.TokensPerSecond()
-		what = fmt.Sprintf("slow generation: %s, where %s usually gives %s a second", output(r), r.Model, rows.Rate(usual.TokensPerSecond))
+		if what = "slow generation: " + output(r); usual.TokensPerSecond > 0 {
+			what += fmt.Sprintf(", where %s usually gives %s a second", r.Model, rows.Rate(usual.TokensPerSecond))
+		}
 		if !t.MaxChunkGap.Known {
 			what += ". The stream may have stalled, but these logs do not date its chunks"
 		}
@@ -106,22 +124,29 @@ func (e *Explanation) requestWords() (brief, what string) {
 		failure := rows.Failure(r.Final().Error)
 		return "failed request: " + failure + ", " + spent, "a request that failed (" + failure + ")"
 	case timing.SlowRequest:
-		return "slow request: " + spent, "a request that the logs cannot split into waiting and generating" + against(r, usual.Duration)
+		if !usual.Duration.Known {
+			brief = "model time: " + spent
+		}
+		return cmp.Or(brief, "slow request: "+spent), "a request that the logs cannot split into waiting and generating" + against(r, usual.Duration)
 	}
-	what = "a request of ordinary length" + against(r, usual.Duration)
+	asUsual := ", as usual: " + terminal.Duration(e.prompt.Split[e.Phase])
 	switch e.Phase {
 	case timing.Waiting:
-		what = "an ordinary wait for the first token" + against(r, usual.TTFT)
+		return "first token" + asUsual, "an ordinary wait for the first token" + against(r, usual.TTFT)
 	case timing.BeforeOutput:
-		what = "an ordinary wait for the first output" + against(r, usual.FirstOutput)
+		return "first output" + asUsual, "an ordinary wait for the first output" + against(r, usual.FirstOutput)
 	case timing.Generating:
-		what = "generating an ordinary answer: " + output(r)
+		return "generating" + asUsual, "generating an ordinary answer: " + output(r)
+	default:
+		return "model time" + asUsual, "a request of ordinary length" + against(r, usual.Duration)
 	}
-	return "nothing unusual", what
 }
 
 func (e *Explanation) answerWords() (brief, what string) {
 	r := e.Request
+	if spent := r.Spent(e.Phase); !e.Usual.OutputTokens.Known && spent < slowWait && r.Tokens.Output.Value < longAnswer {
+		return "generating: " + terminal.Duration(spent), "generating an answer"
+	}
 	if !r.Tokens.Output.Known {
 		return "long answer: " + terminal.Duration(r.Spent(e.Phase)), "generating a long answer, whose tokens the logs do not count"
 	}
@@ -157,43 +182,6 @@ func inputHint(r *timing.Request) string {
 		return "; the model had " + terminal.Count(fresh) + " uncached input tokens to read"
 	}
 	return ""
-}
-
-// retried counts the failures by name, as in "two 503s and a 429".
-func retried(p *timing.Prompt) (failures, backoff string) {
-	const mostNames = 3
-	var names []string
-	counts, total := map[string]int{}, 0
-	for _, r := range p.Requests {
-		for _, attempt := range r.Attempts[:len(r.Attempts)-1] {
-			name := rows.Failure(attempt.Error)
-			switch {
-			case name == "error":
-				name = "failed attempt"
-			case attempt.Error.Status == 0:
-				name = strings.TrimSuffix(name, "_error") + " error"
-			}
-			if counts[name]++; counts[name] == 1 {
-				names = append(names, name)
-			}
-			total++
-		}
-	}
-	if len(names) > mostNames {
-		names, counts = []string{"failed attempt"}, map[string]int{"failed attempt": total}
-	}
-	for i, name := range names {
-		if names[i] = several(counts[name]) + " " + name; counts[name] > 1 {
-			names[i] += "s"
-		}
-	}
-	if total == 1 {
-		return names[0], " and its backoff"
-	}
-	if len(names) > 1 {
-		return listed(names), ", and their backoff"
-	}
-	return names[0], " and their backoff"
 }
 
 // modelVerdict says how the model did, when something else was the cause.

@@ -28,17 +28,17 @@ func (f *Found) Print(screen *terminal.Screen, agents []*parsers.Agent) error {
 	}
 
 	e := Explain(p, &f.Norms)
-	heading(screen, "Why", "")
+	screen.Heading("Why", "")
 	screen.Paragraph(nil, terminal.Plain, e.Headline)
 	for _, finding := range e.Findings {
 		screen.Paragraph(terminal.Dim.Of("- "), terminal.Plain, finding)
 	}
 	if i := slices.IndexFunc(p.Requests, func(r timing.Request) bool { return r.ID == f.Request }); i >= 0 && len(p.Requests)+len(p.Tools) > 1 {
-		heading(screen, "Request "+rows.ShortID(f.Request.String()), "  marked ▶ above")
+		screen.Heading("Request "+rows.ShortID(f.Request.String()), "  marked ▶ above")
 		screen.Paragraph(nil, terminal.Plain, Explain(p.Requests[i].Alone(), &f.Norms).Headline)
 	}
 	if spots := BlindSpots(p, agents); len(spots) > 0 {
-		heading(screen, "What the logs cannot tell", "")
+		screen.Heading("What the logs cannot tell", "")
 		for _, spot := range spots {
 			screen.Paragraph(terminal.Dim.Of("- "), terminal.Dim, spot)
 		}
@@ -63,10 +63,15 @@ func (f *Found) printTitle(screen *terminal.Screen) {
 	if p.Project != "" {
 		about = append(about, "project "+p.Project)
 	}
-	if p.Session != "" {
-		about = append(about, "session "+p.Session)
+	lines := []string{strings.Join(about, ", ")}
+	if session := "session " + p.Session; p.Session != "" && len(lines[0]+", "+session) <= layoutWidth(screen) {
+		lines[0] += ", " + session
+	} else if p.Session != "" {
+		lines = append(lines, session)
 	}
-	footnote(screen, strings.Join(about, ", "))
+	for _, line := range lines {
+		footnote(screen, line)
+	}
 }
 
 // waterfall draws steps on one prompt's axis.
@@ -85,8 +90,8 @@ func (f *Found) printWaterfall(screen *terminal.Screen) {
 	}
 	end := terminal.Duration(int64(w.to - w.from))
 	axis := "0 " + strings.Repeat("─", max(w.width-len(end)-3, 0)) + " " + end
-	w.table = screen.Table(terminal.Column{Title: "STEP", Shrink: 20}, terminal.Column{Title: "ID", Drop: 1, Optional: true},
-		terminal.Column{Title: axis}, terminal.Column{Title: "TIME", Right: true}, terminal.Column{Shrink: min(layoutWidth(screen)/4, 40)})
+	w.table = screen.Table(terminal.Column{Title: "STEP", Shrink: 22}, terminal.Column{Title: "ID", Drop: 1, Optional: true},
+		terminal.Column{Title: axis}, terminal.Column{Title: "TIME", Right: true}, terminal.Column{Shrink: min(layoutWidth(screen)/4+2, 40)})
 	w.steps(Waterfall(f.Prompt), "")
 	w.table.Flush()
 }

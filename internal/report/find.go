@@ -40,7 +40,7 @@ func Find(prompts iter.Seq[*timing.Prompt], filter pipeline.Filter, id string) (
 	s := search{id: strings.ToLower(strings.TrimSpace(id))}
 	for p := range prompts {
 		found.Norms.Add(p)
-		if slices.ContainsFunc(p.Requests, func(r timing.Request) bool { return selects(&filter, r.Request) }) {
+		if slices.ContainsFunc(p.Requests, func(r timing.Request) bool { return filter.Selects(r.Request) }) {
 			s.consider(p)
 		}
 	}
@@ -111,11 +111,11 @@ func (s *search) try(p *timing.Prompt, request correlate.ID, id string) bool {
 func (s *search) ambiguity(id string) error {
 	var list strings.Builder
 	for _, m := range s.matches {
-		name, kind := m.prompt.Trace.String()[:16], "prompt"
+		name, kind := m.prompt.Trace.String()[:16], "prompt "
 		if m.request != 0 {
-			name, kind = m.request.String(), "request in a prompt"
+			name, kind = m.request.String(), "request"
 		}
-		fmt.Fprintf(&list, "\n  %s  %s  %s %s of %s", name, minute(m.prompt.End), m.prompt.Agent, kind, terminal.Duration(m.prompt.Split.Active()))
+		fmt.Fprintf(&list, "\n  %s  %s  %s  %s", name, kind, minute(m.prompt.End), m.prompt.Agent)
 	}
 	if extra := s.count - len(s.matches); extra > 0 {
 		fmt.Fprintf(&list, "\n  and %s more", terminal.Count(extra))

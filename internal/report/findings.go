@@ -15,9 +15,8 @@ import (
 func (e *Explanation) findings() (findings []string) {
 	p := e.prompt
 	add := func(format string, args ...any) { findings = append(findings, fmt.Sprintf(format, args...)) }
-	if e.Cause != timing.Retries && p.Split[timing.Retrying] > 0 {
-		failures, backoff := retried(p)
-		add("%s went to %s%s.", terminal.Duration(p.Split[timing.Retrying]), failures, backoff)
+	if e.Phase != timing.Retrying && p.Split[timing.Retrying] > 0 {
+		add("%s went to %s.", terminal.Duration(p.Split[timing.Retrying]), retried(p).words())
 	}
 	if r := e.slowFirstToken(); r != nil && e.Cause != timing.SlowFirstToken {
 		add("A first token took %s%s.", terminal.Duration(r.Timing.TTFT.Value), against(r, e.usual(r).TTFT))
@@ -25,7 +24,7 @@ func (e *Explanation) findings() (findings []string) {
 	if i := slices.IndexFunc(p.Requests, func(r timing.Request) bool { return r.Stalled() }); i >= 0 && e.Cause != timing.Stall {
 		add("An answer stalled mid-stream for %s.", terminal.Duration(p.Requests[i].Timing.MaxChunkGap.Value))
 	}
-	if tool := p.LongestTool(); e.Cause != timing.SlowTool && 5*p.Split[timing.Tools] > p.Split.Active() {
+	if tool := p.LongestTool(); e.Cause != timing.SlowTool && matters(p, timing.Tools) {
 		add("Tools took %s, the longest being %s at %s.", terminal.Duration(p.Split[timing.Tools]), tool.Name, terminal.Duration(int64(tool.End-tool.Start)))
 	}
 	if failures := failed(p); len(failures) > 0 && (e.Cause != timing.FailedRequest || len(failures) > 1) {
@@ -38,6 +37,9 @@ func (e *Explanation) findings() (findings []string) {
 	}
 	return findings
 }
+
+// matters reports whether a phase took more than a fifth of a prompt's time.
+func matters(p *timing.Prompt, phase timing.Phase) bool { return 5*p.Split[phase] > p.Split.Active() }
 
 func failed(p *timing.Prompt) (failures []string) {
 	for _, r := range p.Requests {
@@ -67,8 +69,8 @@ type blindSpot struct {
 }
 
 var blindSpots = []blindSpot{
-	{"duration_ms", "When it began", func(r *timing.Request) bool { return !r.Timing.Duration.Known }},
-	{"attempt", "Whether it was retried", func(r *timing.Request) bool { return !r.Timing.Attempt.Known }},
+	{"duration_ms", "When the request began", func(r *timing.Request) bool { return !r.Timing.Duration.Known }},
+	{"attempt", "Whether there were retries", func(r *timing.Request) bool { return !r.Timing.Attempt.Known }},
 	{"retry_total_delay_ms", "How long the backoff was", func(r *timing.Request) bool { return len(r.Attempts) > 1 && !r.Timing.RetryTotalDelay.Known }},
 	{"ttft_ms", "When the first token came", func(r *timing.Request) bool { return r.Success && !r.Timing.Sampling.Known }},
 	{"max_chunk_gap_ms", "Whether the stream stalled", func(r *timing.Request) bool {
@@ -78,6 +80,7 @@ var blindSpots = []blindSpot{
 
 // BlindSpots says what the logs cannot tell about a prompt, and which of its agent's switches may reveal it next time.
 func BlindSpots(p *timing.Prompt, agents []*parsers.Agent) (sentences []string) {
+	var previous *parsers.Guide
 	for _, spot := range blindSpots {
 		lacking := 0
 		for i := range p.Requests {
@@ -90,17 +93,19 @@ func BlindSpots(p *timing.Prompt, agents []*parsers.Agent) (sentences []string) 
 		}
 		sentence := spot.question + "."
 		if len(p.Requests) > 1 {
-			sentence = fmt.Sprintf("For %s of %s: %s.", terminal.Count(lacking), terminal.Counted(len(p.Requests), "request"), strings.ToLower(spot.question))
+			sentence = fmt.Sprintf("%s, for %s of %s.", spot.question, terminal.Count(lacking), terminal.Counted(len(p.Requests), "request"))
 		}
-		if guide := revealing(agents, p.Agent, spot.field); guide != nil {
-			sentence += fmt.Sprintf(" It may show with `%s`, in %s.", guide.Switch, guide.Where)
+		if guide := revealing(agents, p.Agent, spot.field); guide != nil && guide == previous {
+			sentence += " The same switch may reveal it."
+		} else if previous = guide; guide != nil {
+			sentence += " Next time, try: " + guide.Switch
 		}
 		sentences = append(sentences, sentence)
 	}
-	if p.Split[timing.Tools] > 0 {
+	if matters(p, timing.Tools) {
 		sentences = append(sentences, "How much of a tool's time was a wait for approval.")
 	}
-	if p.Split[timing.Waiting]+p.Split[timing.Unsplit] > 0 {
+	if matters(p, timing.Waiting) || matters(p, timing.BeforeOutput) || matters(p, timing.Unsplit) {
 		sentences = append(sentences, "How a wait divides between the network, the provider's queue and retries inside its SDK.")
 	}
 	return sentences

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 
 	"llmtail/internal/terminal"
@@ -84,11 +83,7 @@ func (r *Report) JSON(w io.Writer) error {
 			len(p.Requests), jsonSplit(&p.Split), e.Cause, e.Headline,
 		})
 	}
-	encoded, err := json.MarshalIndent(out, "", "  ")
-	if err == nil {
-		_, err = w.Write(append(terminal.CleanJSON(encoded), '\n'))
-	}
-	return err
+	return terminal.WriteJSON(w, out)
 }
 
 func (p *Period) json(changes func(*Stats) []Change) jsonPeriod {

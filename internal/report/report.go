@@ -101,7 +101,7 @@ func (p *Period) By() string { return p.by }
 // addRequests returns the end of the last request that it selected, if any.
 func (p *Period) addRequests(prompt *timing.Prompt, negative *int) (last fact.Time) {
 	for i := range prompt.Requests {
-		if r := &prompt.Requests[i]; selects(&p.Filter, r.Request) {
+		if r := &prompt.Requests[i]; p.Filter.Selects(r.Request) {
 			last = r.End()
 			p.group(&r.Place, r.Model, last).addRequest(r)
 			p.First, p.Last = fact.Earlier(p.First, last), max(p.Last, last)
@@ -156,10 +156,4 @@ func (r *Report) rank(p *timing.Prompt, most int) {
 
 func slowerFirst(a, b *timing.Prompt) int {
 	return cmp.Or(cmp.Compare(b.Split.Active(), a.Split.Active()), cmp.Compare(b.End, a.End), slices.Compare(a.Trace[:], b.Trace[:]))
-}
-
-func selects(filter *pipeline.Filter, r *correlate.Request) bool {
-	one := correlate.Result{Requests: []correlate.Request{*r}}
-	filter.Apply(&one)
-	return len(one.Requests) == 1
 }

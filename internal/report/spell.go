@@ -46,17 +46,9 @@ func spellShare(share float64) string {
 	}
 }
 
-func minute(t fact.Time) string { return t.UTC().Local().Format("2006-01-02 15:04") }
+func minute(t fact.Time) string { return terminal.Minute(t.UTC()) }
 
-// span names two local times, and their day only once.
-func span(from, to fact.Time) string {
-	first, last := minute(from), minute(to)
-	if first == last {
-		return first
-	}
-	day, _, _ := strings.Cut(first, " ")
-	return first + " to " + strings.TrimPrefix(last, day+" ")
-}
+func span(from, to fact.Time) string { return terminal.Period(from.UTC(), to.UTC()) }
 
 // several counts in words up to nine.
 func several(n int) string {

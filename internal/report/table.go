@@ -16,11 +16,6 @@ const pipedWidth = 100
 
 func layoutWidth(screen *terminal.Screen) int { return cmp.Or(screen.Width, pipedWidth) }
 
-func heading(screen *terminal.Screen, title, note string) {
-	screen.Line()
-	screen.Line(terminal.Bold.Of(title), terminal.Dim.Of(note))
-}
-
 func footnote(screen *terminal.Screen, words string) { screen.Paragraph(nil, terminal.Dim, words) }
 
 // Table prints the report for a person.
@@ -28,7 +23,7 @@ func (r *Report) Table(screen *terminal.Screen) error {
 	screen.Line(terminal.Bold.Of(terminal.Counted(r.Total.Requests, "request")+" in "+terminal.Counted(r.Total.Prompts, "prompt")),
 		terminal.Dim.Of(", "+span(r.First, r.Last)))
 	if r.Total.Time.Active() > 0 {
-		heading(screen, "Where the time went", "  "+terminal.Duration(r.Total.Time.Active())+" in all")
+		screen.Heading("Where the time went", "  "+terminal.Duration(r.Total.Time.Active())+" in all")
 		printSplit(screen, &r.Total.Time)
 		r.printSplitByGroup(screen)
 	}
@@ -56,7 +51,7 @@ func (r *Report) eachRow(visit func(name terminal.Text, stats *Stats)) {
 }
 
 func (r *Report) nameColumn() terminal.Column {
-	return terminal.Column{Title: strings.ToUpper(r.by), Shrink: 14}
+	return terminal.Column{Title: strings.ToUpper(r.by), Shrink: 16}
 }
 
 // printSplit lists the phases that took any time. It is also the legend of the bars.
@@ -84,12 +79,17 @@ func (r *Report) printSplitByGroup(screen *terminal.Screen) {
 		return
 	}
 	phases := slices.DeleteFunc(slices.Clone(rows.Phases), func(p timing.Phase) bool { return p == timing.Person || r.Total.Time[p] == 0 })
-	columns := []terminal.Column{r.nameColumn(), {Title: "PROMPTS", Right: true, Drop: 1}, {Title: "TIME", Right: true}}
+	columns := []terminal.Column{r.nameColumn(), {Title: "PROMPTS", Right: true, Drop: 2}, {Title: "TIME", Right: true}}
 	for _, phase := range phases {
-		columns = append(columns, terminal.Column{Title: rows.Looks[phase].Short, Right: true})
+		// On a narrow screen the smallest shares go, since the list above has their totals.
+		drop := 0
+		if 20*r.Total.Time[phase] < r.Total.Time.Active() {
+			drop = 1
+		}
+		columns = append(columns, terminal.Column{Title: rows.Looks[phase].Short, Right: true, Drop: drop})
 	}
 	screen.Line()
-	table := screen.Table(append(columns, terminal.Column{Drop: 2})...)
+	table := screen.Table(append(columns, terminal.Column{Drop: 3})...)
 	r.eachRow(func(name terminal.Text, s *Stats) {
 		if !slices.Contains(groups, s) {
 			return
@@ -124,13 +124,13 @@ func stackedBar(split *timing.Split, width int) (bar terminal.Text) {
 }
 
 func (r *Report) printRequests(screen *terminal.Screen) {
-	heading(screen, "Requests", "  n is how many requests a figure rests on")
+	screen.Heading("Requests", "  n is how many requests a figure rests on")
 	table := screen.Table(r.nameColumn(), terminal.Column{Title: "REQUESTS", Right: true}, terminal.Column{Title: "FAILED", Right: true},
 		terminal.Column{Title: "RETRIES", Right: true, Drop: 1},
 		terminal.Column{Over: "retried", Title: "RATE", Right: true}, terminal.Column{Over: "retried", Title: "n", Right: true},
 		terminal.Column{Over: "tokens/s", Title: "p50", Right: true}, terminal.Column{Over: "tokens/s", Title: "n", Right: true},
-		terminal.Column{Over: "tokens", Title: "IN", Right: true, Drop: 3}, terminal.Column{Over: "tokens", Title: "CACHED", Right: true, Drop: 4},
-		terminal.Column{Over: "tokens", Title: "OUT", Right: true, Drop: 2})
+		terminal.Column{Title: "TOK IN", Right: true, Drop: 3}, terminal.Column{Title: "CACHED", Right: true, Drop: 4},
+		terminal.Column{Title: "TOK OUT", Right: true, Drop: 2})
 	r.eachRow(func(name terminal.Text, s *Stats) {
 		if s.Requests == 0 {
 			return
@@ -164,7 +164,7 @@ func (r *Report) shownFigures() []Figure {
 }
 
 func (r *Report) printLatency(screen *terminal.Screen) {
-	heading(screen, "Latency", "")
+	screen.Heading("Latency", "")
 	figureWidth := 3*len("1m02s  ") + 3 + len(terminal.Count(r.Total.Requests)) + 2
 	sideBySide, separator := max((layoutWidth(screen)-r.nameColumn().Shrink)/figureWidth, 1), false
 	for figures := range slices.Chunk(r.shownFigures(), sideBySide) {
@@ -205,12 +205,12 @@ func (r *Report) printSlowest(screen *terminal.Screen) {
 	if len(r.Slowest) == 0 {
 		return
 	}
-	heading(screen, "Slowest prompts", "  `llmtail explain ID` shows one")
+	screen.Heading("Slowest prompts", "  `llmtail explain ID` shows one")
 	table := screen.Table(terminal.Column{Title: "ID"}, terminal.Column{Title: "ENDED", Drop: 1}, terminal.Column{Title: "AGENT", Drop: 4},
 		terminal.Column{Title: "MODEL", Shrink: 16, Drop: 2}, terminal.Column{Title: "PROJECT", Shrink: 12, Drop: 5, Optional: true},
-		terminal.Column{Title: "TIME", Right: true}, terminal.Column{Drop: 3}, terminal.Column{Title: "CAUSE", Shrink: 40})
+		terminal.Column{Title: "TIME", Right: true}, terminal.Column{Drop: 3}, terminal.Column{Title: "CAUSE", Shrink: 28})
 	for _, p := range r.Slowest {
-		table.Row(terminal.Cyan.Of(rows.ShortID(p.Trace.String())), terminal.Plain.Of(minute(p.End)), terminal.Plain.Of(p.Agent),
+		table.Row(terminal.Cyan.Of(rows.ShortID(p.Trace.String())), terminal.Plain.Of(p.End.UTC().Local().Format("Jan _2 15:04")), terminal.Plain.Of(p.Agent),
 			rows.Name(p.Model()), terminal.Plain.Of(p.Project), terminal.Plain.Of(terminal.Duration(p.Split.Active())),
 			stackedBar(&p.Split, 16), terminal.Plain.Of(Explain(p, &r.Norms).Brief))
 	}

@@ -1,14 +1,16 @@
 package report
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"llmtail/internal/rows"
 	"llmtail/internal/terminal"
 )
 
 func (r *Report) printChanges(screen *terminal.Screen) {
-	heading(screen, "Against the baseline", "  "+span(r.Baseline.Filter.Since, r.Baseline.Filter.Until))
+	screen.Heading("Against the baseline", "  "+span(r.Baseline.Filter.Since, r.Baseline.Filter.Until))
 	if r.Baseline.Total.Requests == 0 {
 		footnote(screen, "No request ended in that period, so there is nothing to compare with.")
 		return
@@ -19,6 +21,8 @@ func (r *Report) printChanges(screen *terminal.Screen) {
 			hidden = append(hidden, figureNames[figure].field)
 		}
 	}
+	screen.Paragraph(nil, terminal.Plain, r.verdicts())
+	screen.Line()
 	table := screen.Table(r.nameColumn(), terminal.Column{},
 		terminal.Column{Over: "before", Right: true}, terminal.Column{Over: "before", Title: "n", Right: true},
 		terminal.Column{Over: "now", Right: true}, terminal.Column{Over: "now", Title: "n", Right: true},
@@ -40,8 +44,47 @@ func (r *Report) printChanges(screen *terminal.Screen) {
 	table.Flush()
 }
 
+// verdicts answers "has it become slower?". It goes by the groups, because a new mix of them moves the total too.
+func (r *Report) verdicts() string {
+	groups := r.Groups
+	if r.by == "day" {
+		groups = []*Stats{&r.Total}
+	}
+	changed := map[Verdict][]string{}
+	for _, s := range groups {
+		titles := map[Verdict][]string{}
+		for _, c := range r.Changes(s) {
+			titles[c.Verdict] = append(titles[c.Verdict], strings.TrimSuffix(c.title, " p50"))
+		}
+		name := cmp.Or(s.Key, "unknown")
+		if s == &r.Total {
+			name = "all"
+		}
+		for verdict, list := range titles {
+			changed[verdict] = append(changed[verdict], name+" ("+strings.Join(list, ", ")+")")
+		}
+	}
+	var sentences []string
+	if changed[Worse] != nil {
+		sentences = append(sentences, "Worse: "+listed(changed[Worse])+".")
+	}
+	if changed[Better] != nil {
+		sentences = append(sentences, "Better: "+listed(changed[Better])+".")
+	}
+	switch {
+	case sentences != nil:
+		return strings.Join(sentences, " ")
+	case changed[Similar] != nil:
+		return "Nothing has changed by more than chance could explain."
+	default:
+		return "There are too few requests in both periods to tell."
+	}
+}
+
 func (c *Change) difference() terminal.Text {
 	switch {
+	case c.isRate:
+		return terminal.Plain.Ofs("%+.1f pt", 100*(c.Now-c.Before))
 	case c.Before == 0:
 		return nil
 	case c.Now >= 3*c.Before:
@@ -60,6 +103,6 @@ func (v Verdict) cell() terminal.Text {
 	case TooFew:
 		return terminal.Dim.Of("too few")
 	default:
-		return terminal.Dim.Of("similar")
+		return terminal.Dim.Of("not clear")
 	}
 }

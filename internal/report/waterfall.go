@@ -107,7 +107,7 @@ func requestStep(r *timing.Request) *Step {
 		return step
 	}
 	for i, attempt := range r.Attempts[:len(r.Attempts)-1] {
-		failure := terminal.Join(terminal.Red.Of(rows.Failure(attempt.Error)), terminal.Dim.Of(" "+attempt.Error.Message))
+		failure := terminal.Join(terminal.Red.Of(rows.Failure(attempt.Error)), terminal.Dim.Of(" "+rows.Message(attempt.Error)))
 		step.add(AttemptStep, fmt.Sprintf("attempt %d", i+1), timing.Segment{Phase: timing.Retrying, Start: attempt.Start, End: attempt.End}).Note = failure
 		if attempt.Delay.Known {
 			backoff := timing.Segment{Phase: timing.Retrying, Start: attempt.End, End: attempt.End.Add(fact.Millis(attempt.Delay.Value))}
@@ -115,12 +115,16 @@ func requestStep(r *timing.Request) *Step {
 		}
 	}
 	for _, segment := range step.Segments {
+		lead := ""
+		if r.HidesBackoff() && segment.Phase != timing.Generating {
+			lead = "backoff + "
+		}
 		switch segment.Phase {
 		case timing.Retrying:
 		case timing.Unsplit:
-			step.add(AttemptStep, fmt.Sprintf("attempt %d", len(r.Attempts)), segment).Note = rows.Outcome(r.Request)
+			step.add(AttemptStep, fmt.Sprintf("%sattempt %d", lead, len(r.Attempts)), segment).Note = rows.Outcome(r.Request)
 		default:
-			step.add(StreamStep, streamLabels[segment.Phase], segment)
+			step.add(StreamStep, lead+streamLabels[segment.Phase], segment)
 		}
 	}
 	return step

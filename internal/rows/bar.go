@@ -19,10 +19,10 @@ type Look struct {
 // Looks is by phase.
 var Looks = [timing.PhaseCount]Look{
 	timing.Retrying:     {"×", terminal.Red, "RETRY", "retrying"},
-	timing.Waiting:      {"░", terminal.Yellow, "WAIT", "waiting for first token"},
-	timing.BeforeOutput: {"▒", terminal.Yellow, "WAIT?", "waiting or retrying"},
+	timing.Waiting:      {"░", terminal.Yellow, "TTFT", "waiting for first token"},
+	timing.BeforeOutput: {"▒", terminal.Yellow, "1ST OUT", "waiting or retrying"},
 	timing.Generating:   {"█", terminal.Green, "GEN", "generating"},
-	timing.Unsplit:      {"▓", terminal.Cyan, "MODEL", "model, not split"},
+	timing.Unsplit:      {"▓", terminal.Cyan, "UNSPLIT", "model, not split"},
 	timing.Tools:        {"═", terminal.Magenta, "TOOLS", "tools"},
 	timing.Untimed:      {"?", terminal.Dim, "UNTIMED", "untimed requests"},
 	timing.Rest:         {"·", terminal.Dim, "REST", "the rest"},

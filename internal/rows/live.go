@@ -62,7 +62,7 @@ func (l *Live) retry(r *correlate.Retry) {
 	if r.Delay.Known {
 		words += ", backoff " + terminal.Duration(r.Delay.Value)
 	}
-	l.screen.Line(l.lead(r.At, "", &r.Place, r.Model), terminal.Red.Of(words), terminal.Dim.Of("  "+r.Error.Message))
+	l.screen.Line(l.lead(r.At, "", &r.Place, r.Model), terminal.Red.Of(words), terminal.Dim.Of("  "+Message(r.Error)))
 }
 
 func (l *Live) isWide() bool { return l.screen.Width == 0 || l.screen.Width >= 120 }
@@ -107,9 +107,9 @@ func Summary(r *timing.Request) terminal.Text {
 	var text terminal.Text
 	add := func(style terminal.Style, words string) {
 		if text != nil {
-			text = append(text, terminal.Span{Style: terminal.Dim, Text: ", "})
+			words = ", " + words
 		}
-		text = append(text, terminal.Span{Style: style, Text: words})
+		text = append(text, terminal.Span{Style: style, Text: words, IsExtra: text != nil})
 	}
 	if !r.Success {
 		add(terminal.Red, "failed: "+Failure(r.Final().Error))

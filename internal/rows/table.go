@@ -2,6 +2,7 @@ package rows
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"llmtail/correlate"
@@ -18,7 +19,7 @@ func Table(screen *terminal.Screen, requests Requests) error {
 		terminal.Column{Title: "ENDED"},
 		terminal.Column{Title: "ID"},
 		terminal.Column{Title: "AGENT", Drop: 2},
-		terminal.Column{Title: "MODEL", Shrink: 12},
+		terminal.Column{Title: "MODEL", Shrink: 16},
 		terminal.Column{Title: "SUB-AGENT", Shrink: 12, Drop: 7, Optional: true},
 		terminal.Column{Title: "RESULT", Shrink: 6},
 		terminal.Column{Title: "TRIES", Right: true, Drop: 1},
@@ -67,6 +68,14 @@ func Failure(e fact.Error) string {
 	default:
 		return "error"
 	}
+}
+
+// Message is what an error says besides its name.
+func Message(e fact.Error) string {
+	if e.Status != 0 && fact.LeadingStatus(e.Message) == e.Status {
+		return strings.TrimLeft(e.Message[len("503"):], ": ")
+	}
+	return e.Message
 }
 
 // Name is a cell for a name that may be unknown.

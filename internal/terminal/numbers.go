@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -26,6 +28,19 @@ func Duration(ms int64) string {
 		minutes := (seconds + 30) / 60
 		return fmt.Sprintf("%dh%02dm", minutes/60, minutes%60)
 	}
+}
+
+// Minute spells a time in the local zone.
+func Minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// Period spells two local times, and their day only once.
+func Period(from, to time.Time) string {
+	first, last := Minute(from), Minute(to)
+	if first == last {
+		return first
+	}
+	day, _, _ := strings.Cut(first, " ")
+	return first + " to " + strings.TrimPrefix(last, day+" ")
 }
 
 // Count groups thousands.

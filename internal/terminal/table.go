@@ -84,9 +84,14 @@ func (t *Table) measure() {
 		if t.widths[i] > 0 || !column.Optional {
 			t.widths[i] = max(t.widths[i], columns(column.Title))
 		}
-		if column.Over != "" {
-			// Two columns must be as wide as their heading.
-			t.widths[i] = max(t.widths[i], min(columns(column.Over)/2, 4))
+	}
+	for i := 0; i < len(t.columns); {
+		over, width := t.columns[i].Over, -columnGap
+		for ; i < len(t.columns) && t.columns[i].Over == over; i++ {
+			width += t.widths[i] + columnGap
+		}
+		if over != "" {
+			t.widths[i-1] += max(columns(over)-width, 0)
 		}
 	}
 }
@@ -138,7 +143,10 @@ func (t *Table) printShared() {
 			}
 		}
 		if over != "" && width > 0 {
-			line = append(line, Dim.Of(over+" "+strings.Repeat("─", max(width-columnGap-columns(over)-1, 0))).Pad(width)...)
+			if rule := width - columnGap - columns(over) - 1; rule > 0 {
+				over += " " + strings.Repeat("─", rule)
+			}
+			line = append(line, Dim.Of(over).Cut(width-columnGap).Pad(width)...)
 		} else {
 			line = append(line, spaces(width)...)
 		}

@@ -54,6 +54,8 @@ func (s *Screen) Err() error { return s.err }
 type Span struct {
 	Style Style
 	Text  string
+	// IsExtra spans are left out whole where they do not fit.
+	IsExtra bool
 }
 
 // Text is a run of spans: a line, or a cell of a table.
@@ -76,7 +78,7 @@ const (
 )
 
 // Of gives text this style.
-func (s Style) Of(text string) Text { return Text{{s, text}} }
+func (s Style) Of(text string) Text { return Text{{Style: s, Text: text}} }
 
 // Ofs is Of with formatting.
 func (s Style) Ofs(format string, args ...any) Text { return s.Of(fmt.Sprintf(format, args...)) }
@@ -96,14 +98,25 @@ func (s *Screen) Line(texts ...Text) {
 	if s.Width > 0 {
 		line = line.Cut(s.Width)
 	}
+	s.Whole(line)
+}
+
+// Whole prints one line at any length, for a path or command that must be copied.
+func (s *Screen) Whole(line Text) {
 	_, _ = s.Write(s.appendLine(nil, line)) // The screen keeps the error.
+}
+
+// Heading opens a section.
+func (s *Screen) Heading(title, note string) {
+	s.Line()
+	s.Line(Bold.Of(title), Text{{Style: Dim, Text: note, IsExtra: true}})
 }
 
 // Paragraph prints words wrapped to the screen, with every line after the first indented as far as lead.
 func (s *Screen) Paragraph(lead Text, style Style, words string) {
 	indent := lead.Width()
 	for _, line := range wrap(Clean(words), s.Width-indent) {
-		_, _ = s.Write(s.appendLine(nil, Join(lead, style.Of(line)))) // The screen keeps the error.
+		s.Whole(Join(lead, style.Of(line)))
 		lead = Plain.Of(strings.Repeat(" ", indent))
 	}
 }

@@ -1,7 +1,9 @@
 package terminal
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -53,6 +55,15 @@ func CleanJSON(encoded []byte) []byte {
 	return clean
 }
 
+// WriteJSON writes an indented value that is safe to show.
+func WriteJSON(w io.Writer, value any) error {
+	encoded, err := json.MarshalIndent(value, "", "  ")
+	if err == nil {
+		_, err = w.Write(append(CleanJSON(encoded), '\n'))
+	}
+	return err
+}
+
 func columns(text string) int {
 	if isPrintableASCII(text) {
 		return len(text)
@@ -80,12 +91,14 @@ func (t Text) Cut(width int) Text {
 		if w := columns(span.Text); w <= room {
 			cut, room = append(cut, span), room-w
 			continue
+		} else if span.IsExtra {
+			return cut
 		}
 		text, end := Clean(span.Text), 0
 		for clusters := uniseg.NewGraphemes(text); clusters.Next() && clusters.Width() <= room; room -= clusters.Width() {
 			_, end = clusters.Positions()
 		}
-		return append(cut, Span{span.Style, text[:end] + "…"})
+		return append(cut, Span{Style: span.Style, Text: strings.TrimRight(text[:end], " ") + "…"})
 	}
 	return cut
 }
