@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/gzip"
@@ -158,5 +159,20 @@ func TestShardsTogetherGiveOneRun(t *testing.T) {
 	slices.Sort(wantPaths)
 	if !slices.Equal(allPaths, wantPaths) || allBytes != wantBytes {
 		t.Errorf("the shards read %d logs of %d bytes, one run %d of %d", len(allPaths), allBytes, len(wantPaths), wantBytes)
+	}
+}
+
+func TestAnAgentIsFoundLateInAPodsLog(t *testing.T) {
+	const chatter = "2027-01-01T00:00:00.000000001Z stdout F GET /healthz 200\n" +
+		`2027-01-01T00:00:00.000000002Z stdout F {"level":"info","type":"system","message":"waiting"}` + "\n" +
+		"2027-01-01T00:00:00.000000003Z stderr F npm warn deprecated\n"
+	rowsAfter := func(before string, log []byte) []corpus.Row {
+		path := filepath.Join(t.TempDir(), "0.log")
+		check(t, os.WriteFile(path, append([]byte(before), log...), 0o600))
+		return rowsOf(load(t, nil, path), pipeline.Filter{})
+	}
+	for _, name := range []string{"qwen-code-0.15.10/old-retries", "gemini-cli-0.36.0/tool-loop", "claude-code-2.1.358/tool-loop"} {
+		log := corpus.Cases(t, name)[0].Logs(t)["container.log"]
+		requireSameRows(t, rowsAfter(strings.Repeat(chatter, 10_000), log), rowsAfter("", log))
 	}
 }

@@ -233,6 +233,7 @@ func TestExpansionIsLimited(t *testing.T) {
 	const blockBytes = 8 << 20
 	for name, bomb := range map[string]string{
 		"zeros":       strings.Repeat(zst(strings.Repeat("\x00", blockBytes)), 1000),
+		"objects":     strings.Repeat(gz(strings.Repeat("{}", blockBytes/2)), 100),
 		"short lines": gz(strings.Repeat(gz(strings.Repeat("\n", blockBytes)), 1000)),
 	} {
 		if _, err := count(bomb); !errors.Is(err, ErrLimit) {
@@ -243,6 +244,29 @@ func TestExpansionIsLimited(t *testing.T) {
 	repeats := blockBytes / len(line)
 	if lines, err := count(strings.Repeat(zst(strings.Repeat(line, repeats)), 10)); err != nil || lines != 10*repeats {
 		t.Errorf("a repetitive log gave %d lines and %v", lines, err)
+	}
+}
+
+func TestFilesAreLimited(t *testing.T) {
+	const nameBytes = 60_000
+	files := make([]entry, maxFiles/(nameBytes/pathBytesPerFile)+1)
+	for i := range files {
+		files[i] = entry{fmt.Sprint(i, strings.Repeat("x", nameBytes)), "1\n"}
+	}
+	for _, data := range []string{tarOf(files...), zipOf(zip.Store, files...)} {
+		got := readPaths(t, fileOf(t, "a", data))
+		got.expectError(t, ErrLimit, "files")
+		if len(got.logs) < len(files)*9/10 || len(got.logs) == len(files) {
+			t.Errorf("read %d of %d files", len(got.logs), len(files))
+		}
+	}
+}
+
+func TestDamageNamesItsFile(t *testing.T) {
+	data := gz(logOf(noise(rand.New(rand.NewPCG(5, 5)), 5000)))
+	for _, name := range []string{"a.log", "a.log.1.gz"} {
+		path := fileOf(t, name, data[:len(data)/2])
+		readPaths(t, path).expectError(t, ErrDamaged, path+": damaged")
 	}
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -15,15 +16,26 @@ const (
 	// line by about 300, and a run of one byte by 1,000.
 	freeBytes = 1 << 30
 	maxRatio  = 500
-	// Lines and members take time however short they are, so each counts as some more bytes.
-	lineCost   = 64
+	// These take time however short they are, so each counts as some more bytes.
 	memberCost = 4 << 10
+	lineCost   = 64
+	objectCost = 32
+	valueCost  = 4
 	// largeWindowCost weighs the bytes of a zstd decoder that saves memory and is that much slower.
 	largeWindowCost = 4
+
+	// maxFiles bounds memory, as each file of an archive is remembered in case a rotated sibling follows.
+	// A file counts once more for each pathBytesPerFile of its path.
+	maxFiles         = 150_000
+	pathBytesPerFile = 512
+	// manyFiles is how many an archive may have without the lease.
+	manyFiles = 10_000
 )
 
 var (
-	errNesting   = fmt.Errorf("%w: more than %d layers of archives and compression; unpack the outer ones first", ErrLimit, maxLayers)
+	errNesting = fmt.Errorf("%w: more than %d layers of archives and compression; unpack the outer ones first", ErrLimit, maxLayers)
+	errFiles   = fmt.Errorf("%w: it holds more than %d files (a very long name counts as several), so the rest was not read; unpack it first",
+		ErrLimit, maxFiles)
 	errExpansion = fmt.Errorf("%w: it expands to more than %d GB plus %d times its size, so the rest was not read; unpack it first if you trust it",
 		ErrLimit, freeBytes>>30, maxRatio)
 )
@@ -33,34 +45,46 @@ type allowance struct {
 	ctx     context.Context
 	balance atomic.Int64
 	isSpent atomic.Bool
+	files   atomic.Int64
 }
 
 func (a *allowance) earn(fileBytes int64) { a.balance.Add(fileBytes * maxRatio) }
 
 // spend returns an error once reading has to stop.
-func (a *allowance) spend(bytes int64) error {
-	if a.balance.Add(-bytes) < -freeBytes {
+func (a *allowance) spend(cost int64) error {
+	if a.balance.Add(-cost) < -freeBytes {
 		a.isSpent.Store(true)
 	}
 	return a.err()
 }
 
+// addFile counts a file of an archive, and returns the count so far.
+func (a *allowance) addFile(path string) int64 {
+	return a.files.Add(int64(1 + len(path)/pathBytesPerFile))
+}
+
 func (a *allowance) err() error {
-	if a.isSpent.Load() {
+	switch {
+	case a.isSpent.Load():
 		return errExpansion
+	case a.files.Load() > maxFiles:
+		return errFiles
 	}
 	return a.ctx.Err()
 }
 
 // meter charges for the bytes read from src.
 func (a *allowance) meter(src io.Reader, weight int64) io.Reader {
-	return &watched{src: src, saw: func(n int64) error { return a.spend(n * weight) }}
+	return &watched{src: src, saw: func(data []byte) error {
+		objects, values := bytes.Count(data, []byte("{")), bytes.Count(data, []byte(","))
+		return a.spend(int64(len(data))*weight + int64(objects*objectCost+values*valueCost))
+	}}
 }
 
 // watched tells saw of each read, and stays at its first error.
 type watched struct {
 	src io.Reader
-	saw func(bytes int64) error
+	saw func(data []byte) error
 	err error
 }
 
@@ -69,7 +93,7 @@ func (w *watched) Read(p []byte) (n int, err error) {
 		return 0, w.err
 	}
 	n, w.err = w.src.Read(p)
-	if err := w.saw(int64(n)); err != nil {
+	if err := w.saw(p[:n]); err != nil {
 		w.err = err
 	}
 	return n, w.err

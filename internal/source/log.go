@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"runtime"
 	"slices"
 
 	"llmtail/internal/source/framing"
@@ -31,6 +32,9 @@ type logReader struct {
 	isNamed bool
 	// isDeclined says that the Log wants no more.
 	isDeclined bool
+	// indentedBytes is the length of the latest run of indented lines.
+	indentedBytes int
+	hadLongIndent bool
 
 	// last is nil before the first member.
 	last *memberEnd
@@ -92,13 +96,8 @@ func (l *logReader) resume(m member, head []byte, text *bufio.Reader) *framing.S
 	return framing.NewScanner(io.MultiReader(bytes.NewReader(tail), text), at)
 }
 
-// fail keeps an error for the Log, with the member's name if that is not the log's own.
-func (l *logReader) fail(m member, err error) {
-	if m.path != m.rotation.Live {
-		err = failure(path.Base(m.path), err)
-	}
-	l.err = errors.Join(l.err, err)
-}
+// fail keeps an error for the Log.
+func (l *logReader) fail(m member, err error) { l.err = errors.Join(l.err, failure(m.path, err)) }
 
 func (l *logReader) scan(lines *framing.Scanner, allowed *allowance) error {
 	for count := 1; !l.isDeclined && lines.Scan(); count++ {
@@ -120,10 +119,21 @@ func (l *logReader) scan(lines *framing.Scanner, allowed *allowance) error {
 func (l *logReader) add(raw []byte) {
 	switch line, outcome := l.framer.Add(raw, framing.Position{}); outcome {
 	case framing.Whole:
+		l.noteIndented(line.Bytes)
 		l.isDeclined = !l.log.Line(line)
 	case framing.TooLarge:
 		l.log.TooLarge()
 	case framing.Nothing:
+	}
+}
+
+// noteIndented takes the lease for a long run of indented lines, which the Log gathers into one record.
+func (l *logReader) noteIndented(line []byte) {
+	if len(line) > 0 && line[0] != ' ' && line[0] != '\t' {
+		l.indentedBytes = 0
+	} else if l.indentedBytes += len(line); l.indentedBytes > framing.LargeBytes {
+		l.lease.take()
+		l.hadLongIndent = true
 	}
 }
 
@@ -150,6 +160,9 @@ func (l *logReader) finish() (Log, error) {
 	l.framer.Rest()
 	if finisher, ok := l.log.(Finisher); ok {
 		finisher.Finish()
+	}
+	if l.hadLongIndent {
+		runtime.GC() // The Log's copy of the record must be gone before another worker gets the lease.
 	}
 	return l.log, l.err
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"io"
 	"sync"
 	"sync/atomic"
 )
@@ -47,15 +48,21 @@ func (p *progress) finish() {
 	}
 }
 
-// share is one file's part of the progress. It comes to the file's size, even if the file grows,
-// is read twice or is left early.
-type share struct {
-	progress *progress
-	size     int64
-	read     atomic.Int64
+// countedFile tells count of the bytes that are read, up to the file's size, even if the file grows or is read twice.
+type countedFile struct {
+	src   io.ReaderAt
+	size  int64
+	count func(bytes int64)
+	read  atomic.Int64
 }
 
-func (s *share) add(bytes int64) {
-	read := s.read.Add(bytes)
-	s.progress.add(min(read, s.size) - min(read-bytes, s.size))
+func (c *countedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := c.src.ReadAt(p, offset)
+	c.add(int64(n))
+	return n, err
+}
+
+func (c *countedFile) add(bytes int64) {
+	read := c.read.Add(bytes)
+	c.count(min(read, c.size) - min(read-bytes, c.size))
 }

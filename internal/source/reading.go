@@ -116,8 +116,8 @@ func (w worker) readFile(f file, log *logReader) error {
 	if f.isPipe {
 		return w.readPipe(f, log)
 	}
-	done := &share{progress: w.progress, size: f.size}
-	defer done.add(f.size)
+	at := &countedFile{size: f.size, count: w.progress.add}
+	defer at.add(f.size)
 	opened, start := os.Stdin, int64(0)
 	var err error
 	if f.path == stdinPath {
@@ -128,7 +128,7 @@ func (w worker) readFile(f file, log *logReader) error {
 	if err != nil {
 		return err
 	}
-	at := &countedAt{io.NewSectionReader(opened, start, math.MaxInt64-start), done}
+	at.src = io.NewSectionReader(opened, start, math.MaxInt64-start)
 	stream := func() (io.ReadCloser, *allowance, error) { return w.earning(io.NewSectionReader(at, 0, math.MaxInt64)) }
 	return w.readInput(input{f, stream, at}, log)
 }
@@ -137,14 +137,14 @@ func (w worker) readPipe(f file, log *logReader) error {
 	pipe := &lazyPipe{path: f.path}
 	ahead := readAhead(w.ctx, pipe)
 	defer ahead.stop()
-	counted := &watched{src: ahead, saw: func(n int64) error { w.progress.add(n); return nil }}
+	counted := &watched{src: ahead, saw: func(data []byte) error { w.progress.add(int64(len(data))); return nil }}
 	return w.readInput(input{file: f, stream: func() (io.ReadCloser, *allowance, error) { return w.earning(counted) }}, log)
 }
 
 // earning gives src a fresh allowance, which grows as it is read.
 func (w worker) earning(src io.Reader) (io.ReadCloser, *allowance, error) {
 	allowed := &allowance{ctx: w.ctx}
-	return io.NopCloser(&watched{src: src, saw: func(n int64) error { allowed.earn(n); return allowed.err() }}), allowed, nil
+	return io.NopCloser(&watched{src: src, saw: func(data []byte) error { allowed.earn(int64(len(data))); return allowed.err() }}), allowed, nil
 }
 
 // readInput reads a file into the log of its family, or, if it is an archive, into logs of its own.
@@ -165,17 +165,6 @@ func (w worker) readInput(in input, log *logReader) error {
 		archive.finish()
 	}
 	return err
-}
-
-type countedAt struct {
-	src  io.ReaderAt
-	done *share
-}
-
-func (c *countedAt) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := c.src.ReadAt(p, offset)
-	c.done.add(int64(n))
-	return n, err
 }
 
 // lazyPipe opens a pipe at the first read, since opening waits for a writer.

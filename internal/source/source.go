@@ -19,7 +19,7 @@ type Log interface {
 	Line(parsers.Line) bool
 	// TooLarge tells of a line beyond parsers.MaxRecordBytes.
 	TooLarge()
-	// Close ends the log. Lines that came before an error still count.
+	// Close ends the log. Lines that came before an error still count. The error names the file.
 	Close(err error)
 	// Discard ends the log and withdraws its lines, because it will be read again in a better order.
 	Discard()

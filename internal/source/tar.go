@@ -49,7 +49,7 @@ func (u *unpacker) tar(path string, r *bufio.Reader, depth int) (damage error) {
 
 func (u *unpacker) tarMembers(path string, r io.Reader, depth int) error {
 	var offset int64
-	archive := tar.NewReader(&watched{src: r, saw: func(n int64) error { offset += n; return nil }})
+	archive := tar.NewReader(&watched{src: r, saw: func(data []byte) error { offset += int64(len(data)); return nil }})
 	for u.goesOn() {
 		lastEnd := offset
 		header, err := archive.Next()

@@ -127,7 +127,12 @@ func (u *unpacker) entry(archive, name string, src io.Reader, depth int) {
 	if IsTemporary(m.path) {
 		return
 	}
-	u.report(m.path, u.layer(m, src, depth))
+	if u.isFirstPass && u.allowed.addFile(m.path) > manyFiles {
+		u.lease.take()
+	}
+	if u.allowed.err() == nil {
+		u.report(m.path, u.layer(m, src, depth))
+	}
 }
 
 // report leaves the end of the allowance to the outermost archive, so that it is told once.

@@ -19,34 +19,51 @@ const (
 	zipDirectoryMagic  = "PK\x01\x02"
 	zipDescriptorMagic = "PK\x07\x08"
 
+	maxZipDirectory = 4 << 20
+
 	zipEncrypted     = 1 << 0
 	zipHasDescriptor = 1 << 3
 )
 
 func isZip(head []byte) bool { return bytes.HasPrefix(head, []byte(zipMemberMagic)) }
 
-// zip reads a zip on disk like a folder. One in a stream, or without its directory, is read from front to back.
+// zip reads a zip on disk like a folder. One in a stream, or whose directory is lost or large, is read from front to back.
 func (u *unpacker) zip(path string, r *bufio.Reader, depth int) error {
 	if depth > 1 || u.in.at == nil {
 		return u.zipStream(path, r, depth)
 	}
-	archive, err := zip.NewReader(u.in.at, u.in.size)
+	at := &zipFile{countedFile: countedFile{src: u.in.at, size: u.in.size, count: u.allowed.earn}}
+	archive, err := zip.NewReader(at, u.in.size)
+	at.isListed = true
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) || !opensWithMember(archive) {
 		return u.zipStream(path, r, depth)
 	}
 	for _, method := range []uint16{zip.Deflate, zstd.ZipMethodWinZip} {
 		archive.RegisterDecompressor(method, func(r io.Reader) io.ReadCloser { return zipDecoder(method, bufio.NewReaderSize(r, 16<<10)) })
 	}
-	u.allowed.earn(u.in.size)
 	var files []file
 	for _, entry := range archive.File {
 		if m := memberAt(memberPath(path, entry.Name)); entry.Mode().IsRegular() && !IsTemporary(m.path) && u.goesOn() {
+			u.allowed.addFile(m.path)
 			files = append(files, file{member: m, zipped: entry})
 		}
 	}
 	u.lease.release() // The workers below may need it.
 	u.readFamilies(families(files), u.allowed)
 	return u.allowed.err()
+}
+
+// zipFile stops archive/zip, which keeps the whole directory in memory, from listing a large one.
+type zipFile struct {
+	countedFile
+	isListed bool
+}
+
+func (z *zipFile) ReadAt(p []byte, offset int64) (int, error) {
+	if !z.isListed && z.read.Load() > maxZipDirectory {
+		return 0, ErrLimit
+	}
+	return z.countedFile.ReadAt(p, offset)
 }
 
 // opensWithMember refuses the directory of an inner zip, which is what lies at the end of a cut outer one.

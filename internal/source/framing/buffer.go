@@ -10,12 +10,12 @@ const (
 	readBytes = 256 << 10
 	// maxRawBytes leaves room for a frame around the largest record.
 	maxRawBytes = parsers.MaxRecordBytes + 4<<10
-	// largeBytes is the size beyond which a buffer is announced before it is taken.
-	largeBytes = 4 << 20
+	// LargeBytes is the size beyond which a buffer is announced before it is taken.
+	LargeBytes = 4 << 20
 )
 
 // bufferSizes grow steeply, so that the buffers outgrown on the way add little to the last one.
-var bufferSizes = [...]int{readBytes, 1 << 20, largeBytes, 16 << 20, maxRawBytes + readBytes}
+var bufferSizes = [...]int{readBytes, 1 << 20, LargeBytes, 16 << 20, maxRawBytes + readBytes}
 
 var bufferPools [len(bufferSizes)]spare.Pool[[]byte]
 
@@ -35,7 +35,7 @@ func (b *buffer) reserve(size int, onLarge func()) {
 	for bufferSizes[class] < size {
 		class++
 	}
-	if bufferSizes[class] > largeBytes && onLarge != nil {
+	if bufferSizes[class] > LargeBytes && onLarge != nil {
 		onLarge()
 	}
 	pooled := bufferPools[class].Get()

@@ -86,7 +86,7 @@ func (s *Scanner) Tail() []byte { return s.buf.bytes[s.next:] }
 // KeepTail returns Tail for the caller to keep. Only Close may follow.
 func (s *Scanner) KeepTail() []byte {
 	tail := s.Tail()
-	if len(tail) <= largeBytes {
+	if len(tail) <= LargeBytes {
 		return bytes.Clone(tail)
 	}
 	s.buf = buffer{} // A copy would double the memory.
