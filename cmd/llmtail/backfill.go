@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"slices"
+	"sort"
+	"strings"
 	"time"
 
+	"llmtail/correlate"
 	"llmtail/emit"
 	"llmtail/emit/metrics"
 	"llmtail/internal/backfill"
@@ -44,6 +48,9 @@ func runBackfill(c *call) error {
 	if err != nil {
 		return err
 	}
+	if err := job.CheckOutput(c.ctx); err != nil {
+		return err
+	}
 	progress := backfill.NewProgress(c.stderr, time.Now)
 	job.Warn = func(message string) { progress.Aside(func() { c.warn(message) }) }
 	from.Shard, from.Shards, from.Progress = shard.Index, shard.Count, progress.Reading
@@ -53,10 +60,10 @@ func runBackfill(c *call) error {
 		return err
 	}
 	if job.Destination == nil && !c.DryRun {
-		return c.printBackfill(job, in)
+		return c.printBackfill(in)
 	}
 
-	summary := job.Run(c.ctx, progress.Sending(in.Sessions(c.filter())))
+	summary := job.Run(c.interruptible(), progress.Sending(in.Sessions(c.filter())))
 	progress.Aside(func() { c.summarise(in, job.Account(summary)) })
 	in.Negative = summary.Negative
 	err = errors.Join(job.Shortfall(summary), in.Finish())
@@ -101,17 +108,41 @@ func currentUser() string {
 }
 
 // printBackfill shows the requests in place of sending them.
-func (c *call) printBackfill(job *backfill.Job, in *intake.Input) error {
-	view := rows.NewLive(c.stdout)
-	for request := range in.Timed(c.filter()) {
-		if err := view.Request(request); err != nil {
+func (c *call) printBackfill(in *intake.Input) error {
+	summary, strays := backfill.Count(in.Sessions(c.filter()))
+	view, overview := rows.NewLive(c.stdout), backfill.Overview{}
+	for request, numbers := range in.Timed(c.filter()) {
+		due := sort.Search(len(strays), func(i int) bool { return strays[i].At > request.End() })
+		if err := view.Print(&correlate.Result{Requests: []correlate.Request{*request}, Retries: strays[:due]}); err != nil {
 			return err
 		}
+		strays = strays[due:]
+		overview.Add(request, numbers)
 	}
-	job.Signals = emit.Signals{}
-	account := job.Account(job.Run(c.ctx, in.Sessions(c.filter())))
-	c.summarise(in, append(account, "Nothing was sent. --endpoint URL or --output FILE exports them."))
+	if err := view.Print(&correlate.Result{Retries: strays}); err != nil {
+		return err
+	}
+	if summary.Requests == 0 {
+		c.noRequests(in)
+	}
+	overview.Print(c.stderr)
+	c.summarise(in, []string{summary.Found()})
+	c.suggest(summary.Requests > 0)
 	return in.Finish()
+}
+
+// suggest names the commands that a reader of the printed requests is likely to want next.
+func (c *call) suggest(hasRequests bool) {
+	fmt.Fprintln(c.stderr, "Nothing was sent: add --endpoint URL or --output FILE to export.")
+	// Only a path that a shell takes as it is can be repeated.
+	paths := strings.Join(append([]string{""}, c.Paths...), " ")
+	if !hasRequests || strings.ContainsAny(strings.Join(c.Paths, ""), " '\"\\$`;&|<>()") || slices.Contains(c.Paths, "-") {
+		return
+	}
+	fmt.Fprintln(c.stderr)
+	for _, next := range []example{{"explain slowest" + paths, "why the slowest prompt was slow"}, {"report" + paths, "percentiles, and where the time went"}} {
+		c.stderr.Paragraph(terminal.Cyan.Of("  llmtail "+next.args+"  ").Pad(len(paths)+27), terminal.Dim, "# "+next.purpose)
+	}
 }
 
 func (c *call) summarise(in *intake.Input, account []string) {

@@ -15,7 +15,7 @@ func (c *call) destination() (*export.Destination, emit.Signals, error) {
 	}
 	config := c.Export
 	config.Endpoint, config.Protocol, config.Output, config.Stdout = c.Endpoint, c.Protocol, c.Output, c.stdout
-	config.Headers = map[string]string{}
+	config.Version, config.Headers = buildVersion(), map[string]string{}
 	for _, header := range c.Headers {
 		at := strings.IndexAny(header, "=:")
 		if at < 1 {

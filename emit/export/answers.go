@@ -9,13 +9,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 )
 
-const userAgent = "llmtail"
-
 const (
 	cureCredentials = "check the token in OTEL_EXPORTER_OTLP_HEADERS"
 	cureAddress     = "check that the endpoint is an OTLP receiver, and not a web page or a login in front of one"
 	cureHTTPS       = "the destination expects TLS: start the endpoint with https://"
-	curePlain       = "the destination does not speak TLS: start the endpoint with http://"
+	curePlain       = "the destination does not speak TLS: start the endpoint with http://, or add --insecure if it has no scheme"
 )
 
 // lastingFailures are those that waiting will not mend, by their words: gRPC keeps no more of an error than its text.

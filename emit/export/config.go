@@ -30,7 +30,7 @@ const defaultTimeout = 10 * time.Second
 // Config names a destination. A value that is left zero comes from the signal's own
 // OTEL_EXPORTER_OTLP_<SIGNAL>_* variable, else from OTEL_EXPORTER_OTLP_*.
 type Config struct {
-	// Endpoint is a URL or host:port. Over HTTP, /v1/<signal> is added to it.
+	// Endpoint is a URL, host:port, or one of gRPC's dns:/// and unix:/// targets. Over HTTP, /v1/<signal> is added to it.
 	Endpoint string
 	// Protocol defaults to gRPC for port 4317 and for a bare host:port other than 4318, else to http/protobuf.
 	Protocol string
@@ -47,6 +47,8 @@ type Config struct {
 	// CAFile replaces the system's roots. CertFile and KeyFile are the client's own, for mutual TLS.
 	CAFile, CertFile, KeyFile string
 
+	// Version is llmtail's, for the User-Agent.
+	Version string
 	// SyncAtClose spares Output a flush to disk for each batch, when the caller can start again.
 	SyncAtClose bool
 	// Getenv and Stdout default to those of the process.
@@ -56,11 +58,12 @@ type Config struct {
 
 // endpoint is where and how one signal is sent.
 type endpoint struct {
-	url      *url.URL
-	protocol string
-	headers  map[string]string
-	gzip     bool
-	timeout  time.Duration
+	url       *url.URL
+	protocol  string
+	userAgent string
+	headers   map[string]string
+	gzip      bool
+	timeout   time.Duration
 	// tls is nil for plain text.
 	tls *tls.Config
 }
@@ -91,13 +94,17 @@ func (c *Config) endpointOf(signal otlp.Signal) (*endpoint, error) {
 	if address == "" {
 		return nil, nil
 	}
-	var e endpoint
+	e := endpoint{userAgent: "llmtail/" + cmp.Or(c.Version, "devel") + " (Go)"}
+	insecure := c.Insecure || strings.EqualFold(v.get("INSECURE"), "true")
 	var err error
-	if e.url, err = parseAddress(address, c.Insecure || strings.EqualFold(v.get("INSECURE"), "true")); err != nil {
+	if e.url, err = parseAddress(address, insecure); err != nil {
 		return nil, err
 	}
 	if e.protocol, err = parseProtocol(cmp.Or(c.Protocol, v.get("PROTOCOL"), usualProtocol(address, e.url))); err != nil {
 		return nil, err
+	}
+	if isGRPCTarget(e.url) && e.protocol != GRPC {
+		return nil, fmt.Errorf("the endpoint %s serves only gRPC, but the protocol is %s", shown(e.url), e.protocol)
 	}
 	if isWholeURL := c.Endpoint == "" && v.own("ENDPOINT") != ""; !isWholeURL && e.protocol != GRPC {
 		e.url = signalURL(e.url, signal)
@@ -108,7 +115,7 @@ func (c *Config) endpointOf(signal otlp.Signal) (*endpoint, error) {
 	if e.timeout = c.Timeout; e.timeout == 0 {
 		e.timeout, errs[2] = parseTimeout(v.get("TIMEOUT"))
 	}
-	if e.url.Scheme == "https" {
+	if e.url.Scheme == "https" || isGRPCTarget(e.url) && !insecure {
 		e.tls, errs[3] = loadTLS(cmp.Or(c.CAFile, v.get("CERTIFICATE")),
 			cmp.Or(c.CertFile, v.get("CLIENT_CERTIFICATE")), cmp.Or(c.KeyFile, v.get("CLIENT_KEY")))
 	}
@@ -128,7 +135,7 @@ func parseAddress(address string, insecure bool) (*url.URL, error) {
 		// The whole error would quote the address, and any password in it.
 		return nil, fmt.Errorf("the endpoint is not a URL such as http://localhost:4317: %w", errors.Unwrap(err))
 	}
-	if parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+	if isWeb := parsed.Scheme == "http" || parsed.Scheme == "https"; !isGRPCTarget(parsed) && (!isWeb || parsed.Hostname() == "") {
 		return nil, fmt.Errorf("the endpoint %s needs http:// or https:// and a host, as in http://localhost:4317", shown(parsed))
 	}
 	return parsed, nil
@@ -141,7 +148,7 @@ func shown(u *url.URL) string {
 
 func usualProtocol(address string, u *url.URL) string {
 	isBare := !strings.Contains(address, "/")
-	if u.Port() == "4317" || isBare && u.Port() != "4318" {
+	if isGRPCTarget(u) || u.Port() == "4317" || isBare && u.Port() != "4318" {
 		return GRPC
 	}
 	return HTTPProtobuf
@@ -160,11 +167,14 @@ func parseProtocol(name string) (string, error) {
 // signalURL also takes a base that already ends in some signal's path, as vendors' instructions often give.
 func signalURL(base *url.URL, signal otlp.Signal) *url.URL {
 	u := *base
-	u.Path = strings.TrimRight(u.Path, "/")
-	for other := range otlp.SignalCount {
-		u.Path = strings.TrimSuffix(u.Path, "/v1/"+other.String())
+	u.RawPath = base.EscapedPath()
+	for _, path := range []*string{&u.Path, &u.RawPath} {
+		*path = strings.TrimRight(*path, "/")
+		for other := range otlp.SignalCount {
+			*path = strings.TrimSuffix(*path, "/v1/"+other.String())
+		}
+		*path += "/v1/" + signal.String()
 	}
-	u.Path += "/v1/" + signal.String()
 	return &u
 }
 

@@ -35,6 +35,7 @@ type route struct {
 // Destination is safe for concurrent use.
 type Destination struct {
 	routes [otlp.SignalCount]*route
+	isFile bool
 }
 
 // Open prepares to send the signals, without touching the network. It returns nil if no destination is set.
@@ -60,7 +61,7 @@ func openOutput(config Config, signals []otlp.Signal) (*Destination, error) {
 	if config.Endpoint != "" {
 		return nil, errors.New("both an endpoint and an output file are set: choose one")
 	}
-	d, file := &Destination{}, newFile(&config)
+	d, file := &Destination{isFile: true}, newFile(&config)
 	for _, signal := range signals {
 		d.routes[signal] = &route{transport: file, address: file.name()}
 	}
@@ -83,6 +84,9 @@ func openRoute(config *Config, signal otlp.Signal) (*route, error) {
 
 // Carries reports whether the signal has somewhere to go. The standard variables can set an endpoint for just one.
 func (d *Destination) Carries(signal otlp.Signal) bool { return d.routes[signal] != nil }
+
+// IsFile reports whether all signals go to one file, or to standard output.
+func (d *Destination) IsFile() bool { return d.isFile }
 
 // String names the destination, without any secret.
 func (d *Destination) String() string {

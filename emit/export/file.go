@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"llmtail/emit/otlp"
@@ -51,8 +52,7 @@ func (t *fileTransport) send(_ context.Context, batch otlp.Batch) Outcome {
 		if len(text) >= maxLineBytes && batch.Count > 1 {
 			return Outcome{Verdict: tooLarge}
 		}
-		line = text
-		line = append(line, '\n')
+		line = slices.Concat(text, []byte{'\n'})
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -3,7 +3,8 @@ package export
 import (
 	"context"
 	"fmt"
-	"strings"
+	"net/url"
+	"regexp"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -32,11 +33,9 @@ type grpcTransport struct {
 }
 
 func newGRPC(e *endpoint) (*grpcTransport, error) {
-	security, target := insecure.NewCredentials(), e.url.Host
+	security := insecure.NewCredentials()
 	if e.tls != nil {
 		security = credentials.NewTLS(e.tls)
-	} else if e.url.Port() == "" {
-		target += ":80" // gRPC would assume 443
 	}
 	call := []grpc.CallOption{grpc.ForceCodecV2(encoded{})}
 	if e.gzip {
@@ -44,15 +43,28 @@ func newGRPC(e *endpoint) (*grpcTransport, error) {
 	}
 	// The caller's backoff sets the pace. gRPC's own would add up to two minutes to each outage.
 	reconnect := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 5 * time.Second}
-	conn, err := grpc.NewClient("dns:///"+target,
+	conn, err := grpc.NewClient(grpcTarget(e.url),
 		grpc.WithTransportCredentials(security),
 		grpc.WithDefaultCallOptions(call...),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 20 * time.Second}),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithWriteBufferSize(otlp.MaxBatchBytes),
-		grpc.WithUserAgent(userAgent))
+		grpc.WithUserAgent(e.userAgent))
 	return &grpcTransport{conn, metadata.New(e.headers)}, err
 }
+
+func grpcTarget(u *url.URL) string {
+	switch {
+	case isGRPCTarget(u):
+		return u.String()
+	case u.Scheme == "http" && u.Port() == "":
+		return "dns:///" + u.Host + ":80" // gRPC would assume 443
+	default:
+		return "dns:///" + u.Host
+	}
+}
+
+func isGRPCTarget(u *url.URL) bool { return (u.Scheme == "dns" || u.Scheme == "unix") && u.Path != "" }
 
 func (t *grpcTransport) send(ctx context.Context, batch otlp.Batch) Outcome {
 	var response []byte
@@ -64,16 +76,15 @@ func (t *grpcTransport) send(ctx context.Context, batch otlp.Batch) Outcome {
 
 func (t *grpcTransport) close() error { return t.conn.Close() }
 
-// grpcFailure keeps the batch for every code but a refusal of the data. OTLP would drop it for
-// several more, among them an expired token.
+// grpcFailure follows OTLP's table of retryable codes, and tells the others apart by who can mend them.
 func grpcFailure(s *status.Status) Outcome {
-	o := Outcome{Verdict: Unavailable, Err: fmt.Errorf("%s: %s", s.Code(), plain(s.Message()))}
+	o := Outcome{Verdict: Failed, Err: fmt.Errorf("%s: %s", s.Code(), plain(s.Message()))}
+	invitesRetry := false
 	for _, detail := range s.Details() {
 		if retry, ok := detail.(*errdetails.RetryInfo); ok {
-			o.RetryAfter = retry.GetRetryDelay().AsDuration()
+			o.RetryAfter, invitesRetry = retry.GetRetryDelay().AsDuration(), true
 		}
 	}
-	message := strings.ToLower(s.Message())
 	switch s.Code() {
 	case codes.InvalidArgument:
 		o.Verdict = Refused
@@ -83,14 +94,21 @@ func grpcFailure(s *status.Status) Outcome {
 		return misconfigured(o.Err, cureCredentials)
 	case codes.ResourceExhausted:
 		// The code also stands for a spent quota, which splitting would turn into a loss.
-		if strings.Contains(message, "larger than max") || strings.Contains(message, "too large") || strings.Contains(message, "exceeds maximum size") {
+		if invitesRetry {
+			o.Verdict = Unavailable
+		} else if saysTooLarge.MatchString(s.Message()) {
 			o.Verdict = tooLarge
 		}
+	case codes.Canceled, codes.DeadlineExceeded, codes.Aborted, codes.OutOfRange, codes.Unavailable, codes.DataLoss:
+		o.Verdict = Unavailable
+		return connectionFailure(o)
 	default:
 		return connectionFailure(o)
 	}
 	return o
 }
+
+var saysTooLarge = regexp.MustCompile(`(?i)larger than max|too large|exceeds maximum size`)
 
 // encoded is the gRPC codec of messages that are already protobuf.
 type encoded struct{}

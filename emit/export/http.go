@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	statuspb "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -56,15 +58,18 @@ func (t *httpTransport) send(ctx context.Context, batch otlp.Batch) Outcome {
 		return connectionFailure(Outcome{Verdict: Unavailable, Err: errors.Unwrap(err)})
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
 	if err != nil {
 		return Outcome{Verdict: Unavailable, Err: fmt.Errorf("read the response: %w", err)}
+	}
+	if len(body) > maxResponseBytes {
+		return Outcome{Verdict: Failed, Err: fmt.Errorf("%s: the response is larger than 4 MiB", plain(response.Status))}
 	}
 	return httpOutcome(response, body)
 }
 
 func (t *httpTransport) request(ctx context.Context, batch otlp.Batch) (request *http.Request, err error) {
-	body, header := batch.Data, http.Header{"User-Agent": {userAgent}}
+	body, header := batch.Data, http.Header{"User-Agent": {t.userAgent}}
 	for name, value := range t.headers {
 		header.Set(name, value)
 	}
@@ -129,8 +134,10 @@ func httpOutcome(response *http.Response, body []byte) Outcome {
 		return Outcome{Verdict: Unsupported, Err: err}
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		return misconfigured(err, cureCredentials)
-	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= 500:
+	case code == http.StatusTooManyRequests, code == http.StatusBadGateway, code == http.StatusServiceUnavailable, code == http.StatusGatewayTimeout:
 		return Outcome{Verdict: Unavailable, Err: err, RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
+	case code >= 500, code >= 400 && !isPage:
+		return Outcome{Verdict: Failed, Err: err}
 	default:
 		return misconfigured(err, cureAddress)
 	}
@@ -140,6 +147,9 @@ func failureText(contentType string, body []byte) string {
 	var status statuspb.Status
 	if strings.HasPrefix(contentType, protobufType) && proto.Unmarshal(body, &status) == nil {
 		return status.GetMessage()
+	}
+	if strings.HasPrefix(contentType, jsonType) {
+		return cmp.Or(gjson.GetBytes(body, "message").String(), string(body))
 	}
 	return string(body)
 }

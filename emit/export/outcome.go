@@ -24,12 +24,14 @@ const (
 	Unavailable
 	// Misconfigured is a failure of authentication, TLS or protocol, which somebody must mend.
 	Misconfigured
+	// Failed is any other error. OTLP does not count it as transient, but neither does it blame the data.
+	Failed
 	// tooLarge never leaves Send, which splits the batch.
 	tooLarge
 )
 
 func (v Verdict) String() string {
-	return [...]string{"accepted", "refused", "unsupported", "unavailable", "misconfigured", "too large"}[v]
+	return [...]string{"accepted", "refused", "unsupported", "unavailable", "misconfigured", "failed", "too large"}[v]
 }
 
 // Outcome is the result of one Send.

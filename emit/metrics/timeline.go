@@ -14,8 +14,6 @@ const (
 	// A rate needs points on both sides of a change, and Prometheus looks back five minutes.
 	stepsBefore, stepsAfter = 6, 5
 	day                     = 24 * fact.Hour
-	// maxAhead is within the ten minutes beyond which Prometheus refuses a point, and its whole batch.
-	maxAhead = 9 * fact.Minute
 	// minSort is the fewest samples that are worth sorting before the end.
 	minSort = 4096
 )
@@ -35,6 +33,8 @@ type Timeline struct {
 	sortAt  int
 
 	latest, midnight fact.Time
+	// end is the latest time that a point may have.
+	end fact.Time
 	// next is the first step that has not been written.
 	next int
 	// due is the observations from that step on, in order, and active the series to write at it.
@@ -51,7 +51,7 @@ type observation struct {
 // NewTimeline returns a Timeline that gives each batch to sink, which may keep it. step is from a second to a day.
 func NewTimeline(options Options, step fact.Millis, sink func(otlp.Batch)) *Timeline {
 	resolved := options.resolve("backfill")
-	return &Timeline{registry: newRegistry(resolved), points: newPointWriter(resolved, sink), step: step, sortAt: minSort}
+	return &Timeline{registry: newRegistry(resolved), points: newPointWriter(resolved, sink), step: step, sortAt: minSort, end: math.MaxInt64}
 }
 
 // Add counts a result's requests and retries. No later result may hold any from before the horizon.
@@ -63,11 +63,17 @@ func (t *Timeline) Add(result *correlate.Result, horizon fact.Time) {
 	}
 }
 
-// Finish writes the rest, but for repeats that lie so far beyond now that a backend would refuse them.
+// Finish writes the rest, as far as now. The logs may yet grow, and a later run would then contradict any
+// point beyond. If the last change lies in a step that has not ended, that step is dated just after the change.
 func (t *Timeline) Finish(now fact.Time) {
 	t.release(math.MaxInt64)
-	lastChange := t.stepOf(t.latest)
-	t.writeBefore(min(t.lastStep()+1, max(lastChange+1, t.stepOf(now.Add(maxAhead)))))
+	if lastChange := t.stepOf(t.latest); t.timeOf(lastChange) > now {
+		t.writeBefore(lastChange)
+		t.end = t.latest + 1
+		t.writeBefore(lastChange + 1)
+	} else {
+		t.writeBefore(min(t.lastStep()+1, t.stepOf(now)))
+	}
 	t.points.Flush()
 }
 
@@ -91,7 +97,7 @@ func (t *Timeline) lastStep() int { return int((day + t.step - 1) / t.step) }
 
 // timeOf keeps the last step off the next midnight, which is the next day's step 0.
 func (t *Timeline) timeOf(step int) fact.Time {
-	return t.midnight + fact.Time(min(fact.Millis(step)*t.step, day-1))
+	return min(t.midnight+fact.Time(min(fact.Millis(step)*t.step, day-1)), t.end)
 }
 
 // schedule takes the samples in order. It writes the steps that this one and later ones cannot affect.

@@ -1,6 +1,7 @@
 package backfill
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,13 +12,18 @@ import (
 	"llmtail/internal/terminal"
 )
 
-// Account tells in a few lines what was found and what became of it.
-func (j *Job) Account(s *Summary) []string {
+// Found tells in one line what the logs held.
+func (s *Summary) Found() string {
 	found := fmt.Sprintf("Found %s (%s failed) and %s", terminal.Counted(s.Requests, "request"), terminal.Count(s.Failures), terminal.Counted(s.Retries, "retry"))
 	if s.Oldest != 0 {
 		found += fmt.Sprintf(", from %s to %s", s.Oldest.UTC().Format(time.RFC3339), s.Newest.UTC().Format(time.RFC3339))
 	}
-	lines := []string{found + "."}
+	return found + "."
+}
+
+// Account tells in a few lines what was found and what became of it.
+func (j *Job) Account(s *Summary) []string {
+	lines := []string{s.Found()}
 	var counts []string
 	var accepted int
 	for _, signal := range j.Signals.OTLP() {
@@ -29,12 +35,14 @@ func (j *Job) Account(s *Summary) []string {
 		counts, accepted = append(counts, count), accepted+d.Accepted
 	}
 	switch {
-	case len(counts) == 0:
-		return lines
 	case j.Destination == nil:
 		lines = append(lines, "Dry run: would send "+strings.Join(counts, ", ")+".")
 	default:
-		lines = append(lines, fmt.Sprintf("Accepted by %s: %s.", j.Destination, strings.Join(counts, ", ")))
+		verb := "Accepted by"
+		if j.Destination.IsFile() {
+			verb = "Written to"
+		}
+		lines = append(lines, fmt.Sprintf("%s %s: %s.", verb, j.Destination, strings.Join(counts, ", ")))
 		if accepted == 0 {
 			return lines
 		}
@@ -88,10 +96,10 @@ func (j *Job) Shortfall(s *Summary) error {
 	for _, signal := range j.Signals.OTLP() {
 		d := &s.Deliveries[signal]
 		if d.Refused > 0 {
-			problems = append(problems, fmt.Errorf("%s refused by %w%s", items(d.Refused, signal), d.Refusal, j.refusalCure(s, signal)))
+			problems = append(problems, fmt.Errorf("%s refused by %w%s", items(d.Refused, signal), d.Refusal, j.cure(s, signal, d.Refusal)))
 		}
 		if missing := d.Total - d.Accepted - d.Refused; missing > 0 {
-			problems = append(problems, fmt.Errorf("%s not delivered: %w%s", items(missing, signal), d.Failure, failureCure(s, d)))
+			problems = append(problems, fmt.Errorf("%s not delivered: %w%s", items(missing, signal), d.Failure, cmp.Or(failureCure(s, d), j.cure(s, signal, d.Failure))))
 		}
 	}
 	if problems == nil {
@@ -100,8 +108,9 @@ func (j *Job) Shortfall(s *Summary) error {
 	return fmt.Errorf("the backfill is incomplete. Running it again is safe: it sends the same ids and points.\n%w", errors.Join(problems...))
 }
 
-func (j *Job) refusalCure(s *Summary, signal otlp.Signal) string {
-	reason := strings.ToLower(s.Deliveries[signal].Refusal.Error())
+// cure goes by a backend's words, which a collector in between passes on under any status.
+func (j *Job) cure(s *Summary, signal otlp.Signal, answer error) string {
+	reason := strings.ToLower(answer.Error())
 	says := func(words string) bool { return strings.Contains(reason, words) }
 	isOld := says("too old") || says("out of bounds") || says("out of order") || says("out-of-order") || says("too far behind")
 	switch {

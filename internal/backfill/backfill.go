@@ -3,8 +3,11 @@
 package backfill
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -68,26 +71,55 @@ func (j *Job) Run(ctx context.Context, sessions Sessions) *Summary {
 	return summary
 }
 
+// Count is Run without the export. It also gives the retries that belong to no request, oldest first.
+func Count(sessions Sessions) (summary Summary, strays []correlate.Retry) {
+	for result := range sessions {
+		summary.add(result)
+		for _, retry := range result.Retries {
+			if retry.Parent == 0 {
+				strays = append(strays, retry)
+			}
+		}
+	}
+	slices.SortStableFunc(strays, func(a, b correlate.Retry) int { return cmp.Compare(a.At, b.At) })
+	return summary, strays
+}
+
+// CheckOutput creates the output file, if there is one, so that a wrong path shows before a long read.
+func (j *Job) CheckOutput(ctx context.Context) error {
+	if j.Destination == nil || !j.Destination.IsFile() {
+		return nil
+	}
+	if err := j.Destination.Probe(ctx)[0].Outcome.Err; err != nil {
+		return fmt.Errorf("cannot write to %w", err)
+	}
+	return nil
+}
+
 // queuedBatches lets encoding run a little ahead of each signal's sender.
 const queuedBatches = 2
 
 // startSenders gives each signal a sender of its own, which keeps its batches in order.
+// A file has one for all, so that the same logs give the same bytes.
 func (j *Job) startSenders(ctx context.Context, summary *Summary) (send func(otlp.Batch), wait func()) {
 	shared := &courier{Job: j, limiter: rate.NewLimiter(rate.Inf, 0)}
 	if j.Rate > 0 {
 		shared.limiter = rate.NewLimiter(rate.Limit(j.Rate), j.Rate)
 	}
-	var queues [otlp.SignalCount]chan otlp.Batch
+	queues := make([]chan otlp.Batch, otlp.SignalCount)
+	if j.Destination != nil && j.Destination.IsFile() {
+		queues = queues[:1]
+	}
 	var senders sync.WaitGroup
-	for signal := range queues {
-		queues[signal] = make(chan otlp.Batch, queuedBatches)
+	for i := range queues {
+		queues[i] = make(chan otlp.Batch, queuedBatches)
 		senders.Go(func() {
-			for batch := range queues[signal] {
-				shared.deliver(ctx, batch, &summary.Deliveries[signal])
+			for batch := range queues[i] {
+				shared.deliver(ctx, batch, &summary.Deliveries[batch.Signal])
 			}
 		})
 	}
-	return func(batch otlp.Batch) { queues[batch.Signal] <- batch }, func() {
+	return func(batch otlp.Batch) { queues[int(batch.Signal)%len(queues)] <- batch }, func() {
 		for _, queue := range queues {
 			close(queue)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,69 +20,92 @@ type Delivery struct {
 	Total, Accepted, Refused int
 	// Refusal is the destination's first reason to refuse data.
 	Refusal error
-	// Failure is why the signal was given up, and Verdict its class.
+	// Failure is the latest reason why something was not delivered, and Verdict its class.
 	Failure error
 	Verdict export.Verdict
+
+	isGivenUp bool
 }
 
 // courier sends the batches of all signals, under one rate limit.
 type courier struct {
 	*Job
 	limiter *rate.Limiter
-	// One outage hits every signal, and is worth one warning.
+	// One outage hits every signal, and is worth one warning and one wait.
 	outage, remark sync.Once
+	// downSince is when the outage began, and nil while there is none.
+	downSince atomic.Pointer[time.Time]
 }
 
 func (c *courier) deliver(ctx context.Context, batch otlp.Batch, d *Delivery) {
-	d.Total += batch.Count
-	if c.Destination != nil {
-		c.deliverAll(ctx, []otlp.Batch{batch}, d)
+	if d.Total += batch.Count; c.Destination == nil || d.isGivenUp {
+		return
+	}
+	if err := c.pace(ctx, batch, d); err != nil {
+		d.Failure, d.isGivenUp = err, true
 	}
 }
 
-// deliverAll first cuts batches down to one second's worth of the rate.
-func (c *courier) deliverAll(ctx context.Context, batches []otlp.Batch, d *Delivery) {
-	for _, batch := range batches {
-		switch {
-		case d.Failure != nil:
-		case c.Rate > 0 && batch.Count > c.Rate:
-			var halves []otlp.Batch
-			halves, d.Failure = batch.Split()
-			c.deliverAll(ctx, halves, d)
-		case c.limiter.WaitN(ctx, batch.Count) != nil:
-			d.Failure = context.Cause(ctx)
-		default:
-			d.Failure = c.insist(ctx, batch, d)
+// pace first cuts a batch down to one second's worth of the rate. An error ends the signal.
+func (c *courier) pace(ctx context.Context, batch otlp.Batch, d *Delivery) error {
+	if c.Rate > 0 && batch.Count > c.Rate {
+		halves, err := batch.Split()
+		for i := 0; i < len(halves) && err == nil; i++ {
+			err = c.pace(ctx, halves[i], d)
 		}
+		return err
 	}
+	if err := c.limiter.WaitN(ctx, batch.Count); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return c.insist(ctx, batch, d)
 }
 
-// insist retries an outage for RetryFor. Any other failure would only repeat, so it ends the signal at once.
+// insist retries an outage for RetryFor. A wrong address or token would only fail again, and ends the signal at once.
 func (c *courier) insist(ctx context.Context, batch otlp.Batch, d *Delivery) error {
 	var backoff export.Backoff
-	deadline := time.Now().Add(c.RetryFor)
+	var deadline time.Time
 	for rest := []otlp.Batch{batch}; len(rest) > 0; {
 		o := c.Destination.Send(ctx, rest[0])
 		rest = append(o.Rest, rest[1:]...)
 		c.count(o, d)
 		switch {
 		case !o.Keep():
+			c.downSince.Store(nil)
 			continue
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case o.Verdict != export.Unavailable || !time.Now().Before(deadline):
+		case o.Verdict == export.Failed:
+			// OTLP forbids another try at this batch, but the next may pass.
+			d.Failure, d.Verdict, rest = o.Err, o.Verdict, rest[1:]
+			continue
+		case o.Verdict == export.Unavailable && deadline.IsZero():
+			deadline = c.outageStart().Add(c.RetryFor)
+		}
+		if o.Verdict != export.Unavailable || !time.Now().Before(deadline) {
 			d.Verdict = o.Verdict
 			return o.Err
 		}
-		c.outage.Do(func() { c.Warn(fmt.Sprintf("%v; retrying for up to %v", o.Err, c.RetryFor)) })
 		// A wait that the destination asks for is kept even if it passes the deadline.
+		wait := backoff.Next(o)
 		if o.RetryAfter == 0 {
-			sleep(ctx, min(backoff.Next(o), time.Until(deadline)))
-		} else {
-			sleep(ctx, backoff.Next(o))
+			wait = min(wait, time.Until(deadline))
 		}
+		c.outage.Do(func() {
+			c.Warn(fmt.Sprintf("%v; retrying for up to %v", o.Err, max(c.RetryFor, wait.Round(time.Second))))
+		})
+		sleep(ctx, wait)
 	}
 	return nil
+}
+
+func (c *courier) outageStart() time.Time {
+	now := time.Now()
+	if since := c.downSince.Load(); since != nil {
+		return *since
+	}
+	c.downSince.Store(&now)
+	return now
 }
 
 func (c *courier) count(o export.Outcome, d *Delivery) {
