@@ -162,7 +162,11 @@ func TestALogWithoutSessionsSpeaksForItsNearestNeighbours(t *testing.T) {
 		{Path: "/pods/q/0.log", Container: "c"}:     nil,
 		{Path: "/home/ann/logs/debug", User: "ann"}: {4},
 	} {
-		if got := correlate.Nearest(&log, sessions); !slices.Equal(got, want) {
+		var files correlate.Files[int]
+		for i, origin := range sessions {
+			files.Add(origin, i)
+		}
+		if got := slices.Sorted(slices.Values(files.Nearest(&log))); !slices.Equal(got, want) {
 			t.Errorf("%s speaks for %v, want %v", log.Path, got, want)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"llmtail/parsers/fact"
 )
 
-// replayHorizon is how far back a follower looks for the original of a replayed answer.
-const replayHorizon = 24 * fact.Hour
+// ReplayHorizon is how far back a follower looks for the original of a replayed answer.
+const ReplayHorizon = 24 * fact.Hour
 
 // dropCopies marks the requests that another session or the main thread has told of first.
 func (s *settling) dropCopies(ledger Ledger) {
@@ -36,7 +36,7 @@ func answerKey(responseID string, tokens fact.Tokens) fact.Key {
 
 func (s *settling) mainAnswers(ledger Ledger, around fact.Time) map[fact.Key]bool {
 	answers := map[fact.Key]bool{}
-	for _, r := range ledger.Receipts(around.Add(-replayHorizon), around.Add(replayHorizon)) {
+	for _, r := range ledger.Receipts(around.Add(-ReplayHorizon), around.Add(ReplayHorizon)) {
 		if r.kind == requestReceipt && r.summary.Thread == "" {
 			answers[answerKey(r.summary.ResponseID, r.summary.Tokens)] = true
 		}

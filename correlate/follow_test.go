@@ -109,7 +109,7 @@ type arrival struct {
 }
 
 // simulate plays a session: prompts of requests with retries, tools and sub-agents, told by every source.
-func simulate(random *rand.Rand) []arrival {
+func simulate(random *rand.Rand, prompts int) []arrival {
 	var log []arrival
 	some := func(low, high fact.Time) fact.Time { return low + fact.Time(random.Int64N(int64(high-low))) }
 	tell := func(b builder) { log = append(log, arrival{(*fact.Fact)(&b).Latest() - t0, b}) }
@@ -145,7 +145,7 @@ func simulate(random *rand.Rand) []arrival {
 	}
 
 	now := fact.Time(1)
-	for range 1 + random.IntN(12) {
+	for range prompts {
 		id := fmt.Sprint("p", random.IntN(3))
 		tell(prompted("stdout", now))
 		tell(prompted("events", now+3))
@@ -198,7 +198,7 @@ func idsOf(result *correlate.Result) []string {
 func TestFollowingEqualsOneBackfill(t *testing.T) {
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		log := simulate(random)
+		log := simulate(random, 1+random.IntN(12))
 		delay(log, random)
 		f := &follower{t: t}
 		var all []builder

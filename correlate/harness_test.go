@@ -155,8 +155,12 @@ func (f *follower) settle(now fact.Time, facts []fact.Fact) {
 		f.must(err)
 		f.receipts = append(f.receipts, data)
 	}
-	a := &f.all
-	f.claims, f.due, a.Late = append(f.claims, out.Claims...), out.Due, a.Late+out.Late
+	f.claims, f.due = append(f.claims, out.Claims...), out.Due
+	gather(&f.all, &out.Result)
+}
+
+func gather(a, out *correlate.Result) {
+	a.Late += out.Late
 	a.Requests, a.Retries, a.Tools = append(a.Requests, out.Requests...), append(a.Retries, out.Retries...), append(a.Tools, out.Tools...)
 	a.Subagents, a.Prompts = append(a.Subagents, out.Subagents...), append(a.Prompts, out.Prompts...)
 }

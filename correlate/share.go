@@ -2,9 +2,7 @@ package correlate
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 
 	"llmtail/parsers/fact"
 )
@@ -15,29 +13,6 @@ func Adopt(f *fact.Fact, ancestor string) {
 	if f.Kind == fact.Prompt {
 		// No person prompts a sub-agent, but its earlier failures are final all the same.
 		f.Kind, f.Prompt = fact.Ended, ""
-	}
-}
-
-// Nearest lists the indices of the paths that a log without session ids speaks for: those in its own
-// container or, for a file, those under the nearest enclosing folder that has any.
-func Nearest(log *fact.Origin, sessions []*fact.Origin) []int {
-	matching := func(matches func(*fact.Origin) bool) (indices []int) {
-		for i, origin := range sessions {
-			if matches(origin) && !differ(origin.User, log.User) && !differ(origin.PodUID, log.PodUID) {
-				indices = append(indices, i)
-			}
-		}
-		return indices
-	}
-	if own := matching(func(o *fact.Origin) bool { return o.Path == log.Path }); len(own) > 0 || log.Container != "" || log.ContainerID != "" {
-		return own
-	}
-	for folder := path.Dir(log.Path); ; folder = path.Dir(folder) {
-		prefix := strings.TrimSuffix(folder, "/") + "/"
-		under := matching(func(o *fact.Origin) bool { return folder == "." || strings.HasPrefix(o.Path, prefix) })
-		if len(under) > 0 || folder == path.Dir(folder) {
-			return under
-		}
 	}
 }
 

@@ -77,6 +77,10 @@ func (s *settling) toolWaits(f *fact.Fact, p *prompt) bool {
 	if s.mark.Final {
 		return false
 	}
+	if s.waits(f.Seen) {
+		// A replay of old logs reads ahead of its clock.
+		return true
+	}
 	if p != nil && !p.isFixed || s.prompts.unopened != 0 && s.prompts.unopened <= f.Earliest() && f.Thread == "" {
 		// The request that called it has not left yet.
 		return s.waits(f.Seen.Add(SequelWait + SourceWait))

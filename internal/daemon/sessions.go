@@ -135,32 +135,21 @@ func (s *sessions) adopt(child *pile) {
 	}
 }
 
-// neighbourhood is where one agent's recent sessions wrote, a pile for each place.
-type neighbourhood struct {
-	places []*fact.Origin
-	piles  []*pile
-}
-
 // share hands out the facts of logs without session ids, whenever they or a nearby session have news.
 func (s *sessions) share(logs []*pile) {
-	byAgent := map[string]*neighbourhood{}
+	byAgent := map[string]*correlate.Files[*pile]{}
 	for _, log := range logs {
-		byAgent[log.Agent] = &neighbourhood{}
+		byAgent[log.Agent] = &correlate.Files[*pile]{}
 	}
 	for _, p := range s.inUse {
 		if n := byAgent[p.Agent]; n != nil && p.Session != "" {
 			for _, place := range p.places {
-				n.places, n.piles = append(n.places, place), append(n.piles, p)
+				n.Add(place, p)
 			}
 		}
 	}
 	for _, log := range logs {
-		var near []*pile
-		n := byAgent[log.Agent]
-		for _, i := range correlate.Nearest(log.places[0], n.places) {
-			near = append(near, n.piles[i])
-		}
-		near = slices.Compact(near)
+		near := byAgent[log.Agent].Nearest(log.places[0])
 		for again := s.needsWork(log) || slices.ContainsFunc(near, func(p *pile) bool { return p.hasNews }); again; again = log.hasNews {
 			s.shareOne(log, near)
 		}

@@ -71,7 +71,7 @@ func (p *packer) add(agent *parsers.Agent, f *fact.Fact) {
 
 func (b *openBlock) append(f *fact.Fact) {
 	b.data, b.count = b.encoder.Append(b.data, f), b.count+1
-	b.first, b.last = fact.Earlier(b.first, fact.Earlier(f.NotBefore, f.Earliest())), max(b.last, f.Latest())
+	b.first, b.last = fact.Earlier(b.first, beginning(f)), max(b.last, f.Latest())
 }
 
 func (p *packer) blockFor(key sessionKey) *openBlock {
@@ -114,8 +114,13 @@ func (p *packer) finish() ([]*block, map[sessionKey]string) {
 
 func (b *block) unpack(facts []fact.Fact) []fact.Fact {
 	facts, err := fact.Unpack(facts, b.data, b.origin)
-	if err != nil {
-		panic(err) // Only this process has written the block.
-	}
+	must(err)
 	return facts
+}
+
+// must is for decoding what only this process has encoded.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
 }

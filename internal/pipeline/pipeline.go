@@ -62,7 +62,6 @@ type fileReader struct {
 	packer  *packer
 }
 
-
 func (r *fileReader) Line(line parsers.Line) bool {
 	r.file.Lines++
 	r.decoder.Line(line)

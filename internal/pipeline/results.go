@@ -10,33 +10,67 @@ import (
 	"llmtail/parsers/fact"
 )
 
-// Sessions correlates each session whole, in the order of their starts. It can be called again.
-// With each result comes a horizon: no later result holds anything that ends before it.
+const forever = fact.Time(math.MaxInt64)
+
+// Sessions correlates the sessions in the order of their starts. It can be called again. A result holds whole
+// prompts: all of a session's, unless it is very long. With it comes a horizon, before which nothing in a later result ends.
 func (l *Logs) Sessions(filter Filter) iter.Seq2[*correlate.Result, fact.Time] {
 	return func(yield func(*correlate.Result, fact.Time) bool) {
-		var facts []fact.Fact
-		claims := claims{}
-		for i, s := range l.sessions {
-			if filter.rulesOut(s) {
-				continue
-			}
-			facts = s.unpack(facts[:0])
-			settled := correlate.Settle(&s.agent.Agent, correlate.Session{ID: s.id, Facts: facts}, correlate.Watermark{Final: true}, claims)
-			for _, claim := range settled.Claims {
-				claims[claim.Response.With(int64(claim.End))] = struct{}{}
-			}
-			horizon := fact.Time(math.MaxInt64)
-			if i+1 < len(l.sessions) {
-				horizon = l.sessions[i+1].first
-			}
-			if filter.Apply(&settled.Result); !yield(&settled.Result, horizon) {
+		p := &pass{waiting: slices.DeleteFunc(slices.Clone(l.sessions), filter.rulesOut), claims: claims{}}
+		for p.horizon() != forever {
+			result := p.step()
+			if filter.Apply(result); !yield(result, p.horizon()) {
 				return
 			}
 		}
 	}
 }
 
-// claims is the ledger of one pass over whole sessions, which needs no receipts.
+// pass is one run over the sessions. Long ones take turns, so that the horizon keeps moving.
+type pass struct {
+	waiting []*session
+	// replays are ordered by horizon.
+	replays []*replay
+	claims  claims
+	facts   []fact.Fact
+}
+
+func (p *pass) horizon() fact.Time {
+	horizon := forever
+	if len(p.waiting) > 0 {
+		horizon = p.waiting[0].first
+	}
+	if len(p.replays) > 0 {
+		horizon = min(horizon, p.replays[0].horizon)
+	}
+	return horizon
+}
+
+func (p *pass) step() *correlate.Result {
+	if len(p.waiting) > 0 && p.waiting[0].first == p.horizon() {
+		s := p.waiting[0]
+		if p.waiting = p.waiting[1:]; s.count <= windowFacts {
+			return p.settleWhole(s)
+		}
+		p.replays = slices.Insert(p.replays, 0, newReplay(s, p.claims))
+	}
+	result := p.replays[0].step(&p.facts)
+	p.replays = slices.DeleteFunc(p.replays, func(r *replay) bool { return r.horizon == forever })
+	slices.SortStableFunc(p.replays, func(a, b *replay) int { return cmp.Compare(a.horizon, b.horizon) })
+	return result
+}
+
+func (p *pass) settleWhole(s *session) *correlate.Result {
+	p.facts = slices.Grow(p.facts[:0], s.count)
+	for _, b := range s.blocks {
+		p.facts = s.unpack(p.facts, b)
+	}
+	settled := correlate.Settle(&s.agent.Agent, correlate.Session{ID: s.id, Facts: p.facts}, correlate.Watermark{Final: true}, p.claims)
+	p.claims.add(settled.Claims)
+	return &settled.Result
+}
+
+// claims is the ledger for whole sessions, which need no receipts.
 type claims map[fact.Key]struct{}
 
 func (claims) Receipts(_, _ fact.Time) []correlate.Receipt { return nil }
@@ -44,6 +78,12 @@ func (claims) Receipts(_, _ fact.Time) []correlate.Receipt { return nil }
 func (c claims) Claimed(claim correlate.Claim) bool {
 	_, isClaimed := c[claim.Response.With(int64(claim.End))]
 	return isClaimed
+}
+
+func (c claims) add(made []correlate.Claim) {
+	for _, claim := range made {
+		c[claim.Response.With(int64(claim.End))] = struct{}{}
+	}
 }
 
 // Requests yields the requests of all sessions by end time.
@@ -76,6 +116,6 @@ func (l *Logs) Requests(filter Filter) iter.Seq[*correlate.Request] {
 				backlog = len(waiting)
 			}
 		}
-		release(math.MaxInt64)
+		release(forever)
 	}
 }

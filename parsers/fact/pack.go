@@ -46,7 +46,7 @@ func setNumberFields(f *Fact, n *[numberCount]int64) {
 		if offset == 0 {
 			return 0
 		}
-		return Time(n[0])|1 + Time(toNumber(offset).Value)
+		return Time(n[0]) | 1 + Time(toNumber(offset).Value)
 	}
 	f.At, f.Key, f.Start, f.End, f.FirstChunk = Time(n[0]), Key(n[1]), absolute(n[2]), absolute(n[3]), absolute(n[4])
 	f.Tokens = Tokens{toNumber(n[5]), toNumber(n[6]), toNumber(n[7])}
