@@ -43,12 +43,13 @@ func decompress(r *bufio.Reader) (io.ReadCloser, error) {
 	case isGzip(head):
 		return openGzip(r)
 	case isZstd(head):
-		return openZstd(r, hasLargeWindow(head))
+		return openZstd(r, HasLargeWindow(head))
 	}
 	return io.NopCloser(r), nil
 }
 
-func hasLargeWindow(head []byte) bool {
+// HasLargeWindow reports whether zstd data that opens with head needs much memory.
+func HasLargeWindow(head []byte) bool {
 	var header zstd.Header
 	if header.Decode(head) != nil {
 		return false

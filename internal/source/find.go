@@ -175,7 +175,7 @@ func (f *finder) add(path string, info fs.FileInfo) *file {
 }
 
 func (f *finder) fail(path string, err error, mayBeMissing bool) {
-	if !mayBeMissing || !isMissing(err) {
+	if !mayBeMissing || !IsMissing(err) {
 		f.errs = append(f.errs, failure(path, err))
 	}
 }
@@ -209,6 +209,7 @@ func isLink(path string) bool {
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
 
-func isMissing(err error) bool {
+// IsMissing reports whether err says that there is no such file.
+func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

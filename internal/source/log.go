@@ -3,7 +3,6 @@ package source
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"path"
@@ -12,7 +11,6 @@ import (
 
 	"llmtail/internal/source/framing"
 	"llmtail/parsers"
-	"llmtail/parsers/fact"
 )
 
 const (
@@ -56,10 +54,10 @@ func (w worker) newLogReader() *logReader {
 
 func (l *logReader) read(m member, c content) {
 	if l.log == nil {
-		l.log = l.open(m.origin(), l.isNamed)
+		l.log = l.open(OriginVia(m.path, m.link), l.isNamed)
 	}
 	head, _ := c.text.Peek(framing.HeadBytes)
-	if l.isDeclined || !m.named && !hasLogName(m.rotation.Live) && framing.IsBinary(head) {
+	if l.isDeclined || !m.named && !HasLogName(m.rotation.Live) && framing.IsBinary(head) {
 		return
 	}
 	head = slices.Clone(head[:min(len(head), twinBytes)])
@@ -173,22 +171,7 @@ func (l *logReader) close() {
 	}
 }
 
-// hasLogName reports whether a file is worth reading however much garbage it opens with.
-func hasLogName(live string) bool {
+// HasLogName reports whether a file is worth reading however much garbage it opens with.
+func HasLogName(live string) bool {
 	return slices.Contains([]string{".jsonl", ".log", ".txt"}, path.Ext(live))
-}
-
-// origin adds what only the name of a link tells, such as the container id in /var/log/containers.
-func (m *member) origin() fact.Origin {
-	origin := OriginOf(m.path)
-	if m.link != "" {
-		link := OriginOf(m.link)
-		origin.User = cmp.Or(origin.User, link.User)
-		origin.Namespace = cmp.Or(origin.Namespace, link.Namespace)
-		origin.Pod = cmp.Or(origin.Pod, link.Pod)
-		origin.PodUID = cmp.Or(origin.PodUID, link.PodUID)
-		origin.Container = cmp.Or(origin.Container, link.Container)
-		origin.ContainerID = cmp.Or(origin.ContainerID, link.ContainerID)
-	}
-	return origin
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -25,21 +26,38 @@ func OriginOf(path string) fact.Origin {
 	return origin
 }
 
+// OriginVia adds what only the name of a link to the file tells, such as the container id in /var/log/containers.
+// link may be empty.
+func OriginVia(path, link string) fact.Origin {
+	origin := OriginOf(path)
+	if link != "" {
+		via := OriginOf(link)
+		origin.User = cmp.Or(origin.User, via.User)
+		origin.Namespace = cmp.Or(origin.Namespace, via.Namespace)
+		origin.Pod = cmp.Or(origin.Pod, via.Pod)
+		origin.PodUID = cmp.Or(origin.PodUID, via.PodUID)
+		origin.Container = cmp.Or(origin.Container, via.Container)
+		origin.ContainerID = cmp.Or(origin.ContainerID, via.ContainerID)
+	}
+	return origin
+}
+
 // findContainer fills in what the path tells of a pod or container, and returns the folders below its own.
 func findContainer(origin *fact.Origin, folders []string, name string) (inside []string, ok bool) {
-	if findLinkName(origin, name) || findPodLog(origin, folders, name) {
-		return nil, true
-	}
-	if id, ok := strings.CutSuffix(name, "-json.log"); ok && isContainerID(id) {
-		origin.ContainerID = id
-		return nil, true
-	}
+	// A volume comes first: a pod chooses the names inside its own, and could pass for another pod.
 	for i := 1; i < len(folders); i++ {
 		if (folders[i] == "volumes" || folders[i] == "volume-subpaths") && isPodUID(folders[i-1]) {
 			origin.PodUID = folders[i-1]
 			// Skip the volume's kind and name, as a volume is often called "home".
 			return folders[min(i+3, len(folders)):], true
 		}
+	}
+	if findLinkName(origin, name) || findPodLog(origin, folders, name) {
+		return nil, true
+	}
+	if id, ok := strings.CutSuffix(name, "-json.log"); ok && isContainerID(id) {
+		origin.ContainerID = id
+		return nil, true
 	}
 	return nil, false
 }

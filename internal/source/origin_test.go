@@ -45,6 +45,7 @@ func TestContainers(t *testing.T) {
 		"/var/lib/docker/containers/" + id + "/" + id + "-json.log.1":                {ContainerID: id},
 		"/var/lib/kubelet/pods/" + uid + "/volumes/kubernetes.io~empty-dir/home/x/a": {PodUID: uid},
 		"/var/lib/kubelet/pods/" + uid + "/volumes/k/data/home/ann/.qwen/a":          {PodUID: uid, User: "ann"},
+		"/var/lib/kubelet/pods/" + uid + "/volumes/k/data/ns_other_uid/agent/0.log":  {PodUID: uid},
 		"/data/my_test_run/agent/0.log":                                              {},
 	} {
 		want.Path = RotationOf(path).Live

@@ -37,7 +37,7 @@ type originNames struct {
 }
 
 func (n *originNames) of(f *file) string {
-	switch origin := f.origin(); {
+	switch origin := OriginVia(f.path, f.link); {
 	case origin.PodUID != "":
 		return "pod " + origin.PodUID
 	case origin.Pod != "":

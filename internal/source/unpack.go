@@ -63,14 +63,17 @@ func withHead(src io.Reader, use func(*bufio.Reader) error) error {
 	return use(r)
 }
 
+// IsArchive reports whether a file that opens with head is a tar or a zip.
+func IsArchive(head []byte) bool { return isTar(head) || isZip(head) }
+
 // layer reads src, which lies under depth layers, as whatever its first bytes say that it is.
 func (u *unpacker) layer(m member, src io.Reader, depth int) error {
 	return withHead(src, func(r *bufio.Reader) error {
 		head, err := r.Peek(tarBlock)
-		switch isArchive := isTar(head) || isZip(head); {
+		switch {
 		case len(head) == 0 && !errors.Is(err, io.EOF):
 			return err
-		case !isArchive && !IsCompressed(head):
+		case !IsArchive(head) && !IsCompressed(head):
 			return u.text(m, r, head)
 		case depth >= maxLayers:
 			return errNesting
@@ -79,7 +82,7 @@ func (u *unpacker) layer(m member, src io.Reader, depth int) error {
 		case isZip(head):
 			return u.zip(m.path, r, depth+1)
 		}
-		return u.compressed(m, r, hasLargeWindow(head), depth+1)
+		return u.compressed(m, r, HasLargeWindow(head), depth+1)
 	})
 }
 
