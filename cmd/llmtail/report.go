@@ -1,8 +1,12 @@
 package main
 
 import (
+	"fmt"
+
 	"llmtail/internal/pipeline"
 	"llmtail/internal/report"
+	"llmtail/internal/report/page"
+	"llmtail/internal/terminal"
 	"llmtail/parsers/fact"
 )
 
@@ -18,6 +22,7 @@ func reportCommand() command {
 			{"--since 7d", "where last week's waiting went"},
 			{"--since 7d --baseline previous", "has it become slower than the week before?"},
 			{"--by day --model 'qwen3*'", "one family of models, day by day"},
+			{"--since 30d --html report.html", "a page to explore or to send"},
 			{"logs/ --format json", "a folder, for a script"},
 		},
 		action: printReport,
@@ -33,7 +38,18 @@ func printReport(c *call) error {
 	if err != nil {
 		return err
 	}
-	r := report.Build(report.Prompts(in.Sessions(pipeline.Filter{Agents: c.Agents})), options)
+	prompts, html := report.Prompts(in.Sessions(pipeline.Filter{Agents: c.Agents})), page.New(options.Filter, c.known)
+	if c.HTML != "" {
+		prompts = html.Watch(prompts)
+	}
+	r := report.Build(prompts, options)
+	// An old page is worth more than an empty one from logs that could not be read.
+	if c.HTML != "" && (r.Total.Requests > 0 || in.Err == nil) {
+		if err := html.Save(c.HTML, r); err != nil {
+			return err
+		}
+		defer fmt.Fprintln(c.stderr, "llmtail: wrote "+terminal.Clean(c.HTML))
+	}
 	in.Negative += r.Negative
 	if r.Total.Requests == 0 {
 		c.noRequests(in)

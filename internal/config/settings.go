@@ -37,6 +37,7 @@ type Config struct {
 	AllUsers, RequireDestination, SettleOnExit, NoWatch bool
 
 	Format, By, Baseline string
+	HTML                 string
 	NoFollow             bool
 }
 
@@ -75,6 +76,8 @@ var Settings = []Setting{
 		Value: one(func(c *Config) *string { return &c.By }, choice("model", "agent", "day", "project"))},
 	{Name: "baseline", Usage: "compare with an earlier `PERIOD`: previous, a length such as 30d, a day, or FROM..TO", Commands: []string{"report"}, PerCall: true,
 		Value: one(func(c *Config) *string { return &c.Baseline }, text)},
+	{Name: "html", Usage: "also write a page with charts and waterfalls to `FILE`", Commands: []string{"report"}, PerCall: true,
+		Value: one(func(c *Config) *string { return &c.HTML }, path)},
 	{Name: "no-follow", Usage: "stop at the end of the file", Commands: []string{"tap"}, PerCall: true,
 		Value: toggle(func(c *Config) *bool { return &c.NoFollow })},
 
