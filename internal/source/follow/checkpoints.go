@@ -3,10 +3,7 @@ package follow
 import (
 	"encoding/json"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -90,38 +87,6 @@ func (f *Follower) restore(path string, value []byte) {
 	for _, p := range l.Parts {
 		f.byInode[p.Stamp.Inode] = l
 	}
-}
-
-// adopt borrows the checkpoint of a log that may have moved here. The content decides whether it fits.
-func (v *visit) adopt() bool {
-	for _, x := range v.files {
-		for _, old := range [...]*log{v.byInode[x.stamp.Inode], v.byName[v.name()]} {
-			if old == nil || old == v.log || !v.mayHaveMoved(old) {
-				continue
-			}
-			var err error
-			if v.checkpoint, err = decode(v.encode(old)); err == nil {
-				for _, p := range v.Parts {
-					p.IsGone, p.Stamp = true, stamp{}
-				}
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// mayHaveMoved holds for a log of the same tenant whose newest file has left its place.
-func (v *visit) mayHaveMoved(old *log) bool {
-	if len(old.Parts) == 0 || v.folder.scope.home != "" && !strings.HasPrefix(old.path, v.folder.scope.home+string(filepath.Separator)) {
-		return false
-	}
-	if origin := v.originOf(v.folder, old.path); tenantOf(&origin) != v.folder.tenant {
-		return false
-	}
-	newest := old.Parts[len(old.Parts)-1]
-	info, err := os.Lstat(old.path)
-	return err != nil || newest.IsGone || inodeOf(info) != newest.Stamp.Inode
 }
 
 // prune forgets the logs that have had no file for a while, and the inodes that no part is in.

@@ -2,9 +2,15 @@ package follow
 
 import (
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"llmtail/parsers"
 	"llmtail/parsers/fact"
 )
 
@@ -111,8 +117,7 @@ func TestAPodThatStartsLaterAndAnAgentThatSpeaksLate(t *testing.T) {
 	r.want("")
 	r.commit()
 	r.add(podLog, cri("stdout", "F", "GET /healthz 200"))
-	<-r.Wake()
-	r.clock = r.clock.Add(tickGap)
+	r.clock = r.clock.Add(mutedGap)
 	if r.Poll(1 << 20); len(r.Changes()) != 0 {
 		t.Error("a log without an agent caused a commit")
 	}
@@ -122,5 +127,86 @@ func TestAPodThatStartsLaterAndAnAgentThatSpeaksLate(t *testing.T) {
 	want := fact.Origin{Path: r.path(podLog), Namespace: "team", Pod: "agent-0", PodUID: podUID, Container: "main"}
 	if len(r.committed) != 1 || *r.committed[0].Origin != want || r.Stats().BytesRead > 200 {
 		t.Errorf("got %+v after %d bytes", r.committed, r.Stats().BytesRead)
+	}
+}
+
+func TestABusyContainerWithoutAnAgentGivesUpItsWatch(t *testing.T) {
+	r := newRig(t, watching, func(r *rig) { r.options.ScanEvery = time.Hour })
+	chatter := cri("stdout", "F", "GET /healthz 200")
+	mute := func(name string) {
+		r.add(name, chatter)
+		r.want("")
+		r.want("")
+		if slices.Contains(r.watcher.notify.WatchList(), filepath.Dir(r.path(name))) {
+			t.Fatal("the folder is still watched")
+		}
+	}
+	mute(podLog)
+	r.add(podLog, criRecord("a"))
+	r.pass(mutedGap)
+	r.pass(tickGap)
+	if got := r.take(); !slices.Equal(got, []string{"a"}) {
+		t.Fatalf("got %q", got)
+	}
+	r.add(podLog, criRecord("b"))
+	r.await("a>b")
+
+	sidecar := strings.Replace(podLog, "main", "sidecar", 1)
+	mute(sidecar)
+	r.backdate(sidecar, time.Hour)
+	r.pass(2 * quietAfter)
+	r.pass(tickGap)
+	r.add(strings.Replace(sidecar, "0.log", "1.log", 1), criRecord("restarted"))
+	r.await("restarted")
+}
+
+func TestAFragmentThatNeverEndsIsGivenUp(t *testing.T) {
+	r := newRig(t)
+	r.add(podLog, cri("stderr", "P", "note a")+strings.Repeat(cri("stdout", "F", strings.Repeat("x", 8<<10)), maxFragmentAge>>13))
+	r.want("a")
+	if at := r.logs[r.path(podLog)].Now.Fragments[parsers.Stderr]; at.File != 0 {
+		t.Errorf("the log would be read again from %+v", at)
+	}
+}
+
+// Each pod's records form a chain, so a lost, repeated or misplaced one shows.
+func TestASimulatedNode(t *testing.T) {
+	const pods, agents, rounds = 200, 10, 6
+	r, random := newRig(t, watching), rand.New(rand.NewPCG(1, 1))
+	want := map[string][]string{}
+	for round := range rounds {
+		for pod := range pods {
+			name := fmt.Sprintf("pods/team_pod-%d_%032x/main/0.log", pod, pod)
+			if pod >= agents {
+				r.add(name, cri("stdout", "F", fmt.Sprintf(`{"level":"info","round":%d}`, round)))
+				continue
+			}
+			id := fmt.Sprint(pod, "é", round)
+			record := `{"id":"` + id + `"}`
+			cut := random.IntN(len(record))
+			r.add(name, cri("stdout", "P", record[:cut]))
+			r.Rescan()
+			r.Poll(1 << (16 + random.IntN(10)))
+			r.rename(name, fmt.Sprint(name, ".20270102-03040", round))
+			if round > 0 {
+				r.compress(fmt.Sprint(name, ".20270102-03040", round-1))
+				id = fmt.Sprint(pod, "é", round-1, ">", id)
+			}
+			r.add(name, cri("stdout", "F", record[cut:]))
+			want[fmt.Sprint("pod-", pod)] = append(want[fmt.Sprint("pod-", pod)], id)
+			if random.IntN(2) == 0 {
+				r.commit()
+			} else if random.IntN(5) == 0 {
+				r.restart()
+			}
+		}
+	}
+	r.catchUp()
+	got, facts := map[string][]string{}, r.committed
+	for i, link := range r.take() {
+		got[facts[i].Origin.Pod] = append(got[facts[i].Origin.Pod], link)
+	}
+	if !maps.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

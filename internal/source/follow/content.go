@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -45,26 +44,6 @@ func stampOf(info fs.FileInfo) stamp {
 
 // age goes by the real clock, as file systems do.
 func (s stamp) age() time.Duration { return time.Since(time.Unix(0, s.Modified)).Abs() }
-
-// openFile refuses whatever has taken a regular file's place, and hard links to the files of others.
-func openFile(dir *os.Root, s *scope, name string) (*os.File, error) {
-	handle, err := dir.OpenFile(name, readFlags, 0)
-	if err != nil {
-		return nil, err
-	}
-	info, err := handle.Stat()
-	switch {
-	case err != nil:
-	case !info.Mode().IsRegular():
-		err = errChanged
-	case s.home != "" && ownerOf(info) != s.owner:
-		err = errNotOwned
-	default:
-		return handle, nil
-	}
-	handle.Close()
-	return nil, err
-}
 
 // content gives the bytes of an open file by offset, unpacked if need be. Going back in
 // compressed data starts it over.
@@ -164,22 +143,4 @@ func (c *content) endsWith(all sum) bool {
 	var trailer [8]byte
 	_, err := c.handle.ReadAt(trailer[:], c.size-int64(len(trailer)))
 	return err == nil && binary.LittleEndian.Uint32(trailer[:]) == all.CRC && int64(binary.LittleEndian.Uint32(trailer[4:])) == all.Length
-}
-
-// overlap reports whether one content is the beginning of the other, and how long the shorter is.
-// Damaged data ends where the damage begins.
-func overlap(a, b *content, scratch []byte) (length int64, isALonger, ok bool) {
-	pieceA, pieceB := scratch[:len(scratch)/2], scratch[len(scratch)/2:]
-	for a.afford(int64(len(scratch))) {
-		inA, _ := a.ReadAt(pieceA, length)
-		inB, _ := b.ReadAt(pieceB, length)
-		shared := min(inA, inB)
-		if !bytes.Equal(pieceA[:shared], pieceB[:shared]) {
-			break
-		}
-		if length += int64(shared); shared < len(pieceA) {
-			return length, inA > inB, length > 0
-		}
-	}
-	return 0, false, false
 }

@@ -2,12 +2,19 @@ package follow
 
 import (
 	"bytes"
-	"path/filepath"
 	"time"
 
 	"llmtail/internal/source/framing"
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
+)
+
+const (
+	// maxFragmentAge is how many bytes of other lines may pass before an unfinished line is given up.
+	// They all have to be read again whenever the log wakes.
+	maxFragmentAge = 8 << 20
+	// fragmentWeight is the least buffer that the framer takes for an unfinished line.
+	fragmentWeight = 256 << 10
 )
 
 var streams = [...]parsers.Stream{parsers.Stdout, parsers.Stderr}
@@ -25,10 +32,10 @@ type active struct {
 
 	// objectBytes and fragmentBytes are the size of the unfinished records.
 	objectBytes, fragmentBytes int
+	// fragmentAge is the bytes of the whole lines since the last fragment.
+	fragmentAge int
 	// weight is the most that the buffers have had to hold, and charged how much of it the follower has counted.
 	weight, charged int
-	// isPutOff says that a write waits for the next tick.
-	isPutOff bool
 }
 
 // Fact implements parsers.Sink.
@@ -43,7 +50,7 @@ func (a *active) Skipped(reason parsers.Reading) { a.follower.stats.Skipped[reas
 func (a *active) heldBytes() int64 { return int64(a.objectBytes + a.fragmentBytes) }
 
 func (a *active) forget() {
-	a.framer, a.decoder, a.objectBytes, a.fragmentBytes = framing.Framer{}, nil, 0, 0
+	a.framer, a.decoder, a.objectBytes, a.fragmentBytes, a.fragmentAge = framing.Framer{}, nil, 0, 0, 0
 }
 
 // add decodes one raw line.
@@ -53,15 +60,27 @@ func (a *active) add(raw []byte, at framing.Position) {
 		a.decoder.Line(line)
 		a.noteObject(line, at)
 		a.log.IsFramed = line.Stamp != 0
+		a.weight = max(a.weight, len(line.Bytes), a.objectBytes)
 		if a.fragmentBytes > 0 {
+			a.ageFragments(len(raw))
 			a.noteFragments()
 		}
-		a.weight = max(a.weight, len(line.Bytes), a.objectBytes)
 	case framing.TooLarge:
 		a.Skipped(parsers.TooLarge)
 	case framing.Nothing:
-		a.fragmentBytes += len(raw)
-		a.weight = max(a.weight, a.fragmentBytes)
+		a.fragmentBytes, a.fragmentAge = a.fragmentBytes+len(raw), 0
+		a.weight = max(a.weight, a.fragmentBytes, fragmentWeight)
+	}
+}
+
+// ageFragments reads a line that has waited too long for its end as it is, as a backfill does at a log's end.
+func (a *active) ageFragments(passed int) {
+	if a.fragmentAge += passed; a.fragmentAge > maxFragmentAge {
+		for _, stream := range streams {
+			if line, ok := a.framer.Flush(stream); ok {
+				a.decoder.Line(line)
+			}
+		}
 	}
 }
 
@@ -98,74 +117,6 @@ func (a *active) offerFragments() {
 			a.framer.Flush(stream)
 		}
 	}
-}
-
-// activate gives the log a decoder that stands at its place.
-func (v *visit) activate() *active {
-	if v.active == nil {
-		v.active = &active{follower: v.Follower, log: v.log, origin: new(v.originOf(v.folder, v.path))}
-		v.busy[v.log] = struct{}{}
-	}
-	a := v.active
-	a.readAt = v.now
-	if a.decoder == nil {
-		a.decoder = parsers.NewDecoder(v.options.Agents, filepath.ToSlash(v.path), a)
-		if err := a.decoder.Restore(v.Now.Parsers); err != nil {
-			v.options.Logger.Warn("cannot restore a log's parser, so a request under way in it may lack its start", "path", v.path, "error", err)
-			a.decoder = parsers.NewDecoder(v.options.Agents, filepath.ToSlash(v.path), a)
-		}
-		v.replay()
-	}
-	return a
-}
-
-// replay reads the unfinished lines and object again. Whatever else lies among them was decoded before, and is passed over.
-func (v *visit) replay() {
-	a, saved := v.active, v.Now
-	isInObject := false
-	replayLine := func(raw []byte, at framing.Position) {
-		for _, stream := range streams {
-			if at == saved.Fragments[stream] {
-				a.framer.Flush(stream)
-			}
-		}
-		switch line, outcome := a.framer.Add(raw, at); {
-		case at == saved.Object:
-			isInObject = true
-			a.decoder.Line(parsers.Line{Bytes: []byte("{"), Stream: saved.ObjectStream})
-		case outcome != framing.Whole:
-			a.fragmentBytes += len(raw)
-		case isInObject && line.Stream == saved.ObjectStream:
-			a.decoder.Line(line)
-			a.objectBytes += len(line.Bytes)
-		}
-	}
-	isUnderWay := false
-	for _, p := range v.Parts {
-		from := p.Cursor.Offset
-		for _, start := range [...]framing.Position{saved.Fragments[0], saved.Fragments[1], saved.Object} {
-			if start.File == p.ID {
-				from = min(from, start.Offset)
-			}
-		}
-		if isUnderWay {
-			from = 0
-		}
-		if from < p.Cursor.Offset {
-			isUnderWay = true
-			v.reread(p, from, p.Cursor.Offset, func(s *framing.Scanner) {
-				for s.Scan() {
-					replayLine(s.Bytes(), framing.Position{File: p.ID, Offset: s.Start()})
-				}
-			})
-		}
-	}
-	for _, stream := range streams {
-		if at, _ := a.framer.Pending(stream); at != saved.Fragments[stream] {
-			a.framer.Flush(stream)
-		}
-	}
-	a.weight = max(a.weight, int(a.heldBytes()))
 }
 
 // endLines follows each run of lines.

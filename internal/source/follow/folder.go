@@ -4,19 +4,16 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
-
-	"llmtail/internal/source"
 )
 
 // maxNames bounds one listing of a folder in another user's home.
 const maxNames = homeBytes / entryBytes
 
-var errQuota = errors.New("this home holds more files than are followed for one user")
+var errQuota = errors.New("this home holds more files, or deeper folders, than are followed for one user")
 
 // folder is a folder in view.
 type folder struct {
@@ -33,11 +30,16 @@ type folder struct {
 	hinted []string
 
 	needsListing, isQueued, isWatched, isDropped bool
+	// isInVolume says that a pod can write here, so a link is not to be trusted even if a root's glob names it.
+	isInVolume bool
 }
 
 func (f *Follower) newFolder(path, anchor string, s *scope) *folder {
 	d := &folder{path: path, anchor: anchor, scope: s}
-	origin := f.originOf(d, filepath.Join(path, "0.log"))
+	origin := f.originOf(d, filepath.Join(path, "log"))
+	if d.isInVolume = origin.PodUID != ""; !d.isInVolume {
+		origin = f.originOf(d, filepath.Join(path, "0.log"))
+	}
 	d.tenant = tenantOf(&origin)
 	f.folders[path] = d
 	return d
@@ -78,6 +80,7 @@ func (f *Follower) dropFolder(d *folder) {
 		f.watcher.remove(d.path)
 		d.scope.watches--
 	}
+	delete(f.muted, d)
 	delete(f.folders, d.path)
 	delete(f.unreadable, d.path)
 }
@@ -99,6 +102,9 @@ func (d *folder) turn(f *Follower, _ int64) (cost int64, next sequel) {
 			names, err = f.list(d, dir, func(string) bool { return true })
 		}
 	}
+	if err != nil && !d.isChatter() {
+		delete(f.muted, d) // The next scan tries again.
+	}
 	switch {
 	case isMissing(err):
 		f.forgetEntries(d, func(string) bool { return true })
@@ -116,23 +122,6 @@ func (d *folder) turn(f *Follower, _ int64) (cost int64, next sequel) {
 
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-// watch is repeated with every listing, since another folder may have taken this one's name.
-func (f *Follower) watch(d *folder) {
-	if d.isWatched {
-		d.scope.watches--
-	}
-	err := errQuota
-	if d.scope.home == "" || d.scope.watches < homeWatches {
-		err = f.addWatch(d.path)
-	}
-	if d.isWatched = err == nil; d.isWatched {
-		d.scope.watches++
-	} else if !errors.Is(err, errNoWatches) && !isMissing(err) {
-		f.warnOnce("watch "+d.scope.home, "cannot watch a folder, so its logs arrive late but whole; raise fs.inotify.max_user_watches and max_user_instances",
-			"folder", d.path, "error", err)
-	}
 }
 
 // list gives a folder's sorted names among those of interest, and forgets the ones that are gone.
@@ -162,178 +151,4 @@ func (f *Follower) list(d *folder, dir *os.Root, isOfInterest func(name string) 
 		return !isListed && isOfInterest(name)
 	})
 	return names, nil
-}
-
-func (f *Follower) forgetEntries(d *folder, isGone func(name string) bool) {
-	for name := range d.children {
-		if isGone(name) {
-			f.forgetChild(d, name)
-		}
-	}
-	for _, l := range d.logs {
-		for i := len(l.files) - 1; i >= 0; i-- {
-			if isGone(l.files[i].name) {
-				f.forgetFile(l, i)
-			}
-		}
-	}
-	maps.DeleteFunc(f.links, func(link, _ string) bool {
-		isStale := filepath.Dir(link) == d.path && isGone(filepath.Base(link))
-		f.isPlaced = f.isPlaced && !isStale
-		return isStale
-	})
-}
-
-func (f *Follower) forgetChild(d *folder, name string) {
-	if child := d.children[name]; child != nil {
-		delete(d.children, name)
-		d.scope.release(d, name)
-		child.inherited = nil
-		f.repattern(child)
-		// Had the folder only moved, its new name may have shared the watches that just went.
-		f.hurryScan()
-	}
-}
-
-// examine brings what is known of one entry up to date.
-func (f *Follower) examine(d *folder, dir *os.Root, patterns []pattern, name string, isHinted bool) {
-	w := wishFor(patterns, name)
-	var info fs.FileInfo
-	if w.isFile || w.below != nil {
-		var err error
-		if info, err = dir.Lstat(name); err != nil && !isMissing(err) {
-			f.cannotRead(d.path, err)
-			return
-		}
-	}
-	isFolder := info != nil && info.IsDir()
-	if info != nil && info.Mode()&fs.ModeSymlink != 0 && w.isNamed {
-		isFolder = f.followLink(d, name, w)
-	}
-	if isFolder && w.below != nil {
-		f.noteChild(d, name, w, isHinted)
-	} else {
-		f.forgetChild(d, name)
-	}
-	if info != nil && info.Mode().IsRegular() && w.isFile && !source.IsTemporary(name) {
-		f.noteFile(d, name, info, isHinted)
-	} else if l := d.logs[liveNameOf(name)]; l != nil {
-		if i, isKnown := l.find(name); isKnown {
-			f.forgetFile(l, i)
-		}
-	}
-}
-
-// followLink reports whether a link that a root names leads to a folder. One that leads to a file makes
-// a root of that file, since watches and rotations happen where the file really is.
-func (f *Follower) followLink(d *folder, name string, w wish) (isFolder bool) {
-	link := filepath.Join(d.path, name)
-	if d.scope.hasFolder(link) {
-		return true
-	}
-	if d.scope.home != "" {
-		f.warnOnce(link, "a link in a user's home is followed only if it is relative and leads to a folder in that home; "+
-			"run llmtail as that user to follow it", "link", link)
-		return false
-	}
-	if target, err := filepath.EvalSymlinks(link); err == nil && w.isFile && f.links[link] != target {
-		f.links[link], f.isPlaced = target, false
-	}
-	return false
-}
-
-func (f *Follower) noteChild(d *folder, name string, w wish, isHinted bool) {
-	child := d.children[name]
-	if child == nil {
-		if !d.scope.admit(d, name) {
-			f.cannotRead(d.path, errQuota)
-			return
-		}
-		path, anchor := filepath.Join(d.path, name), d.anchor
-		if w.isNamed && d.scope.home == "" {
-			anchor = path
-		}
-		if child = f.folders[path]; child == nil {
-			child = f.newFolder(path, anchor, d.scope)
-		}
-		if d.children == nil {
-			d.children = map[string]*folder{}
-		}
-		d.children[filepath.Base(path)] = child
-	}
-	if isHinted || !slices.EqualFunc(child.inherited, w.below, slices.Equal) {
-		child.inherited = w.below
-		f.queueListing(child)
-	}
-}
-
-func (f *Follower) noteFile(d *folder, name string, info fs.FileInfo, isHinted bool) {
-	liveName := liveNameOf(name)
-	l, i, isKnown := d.logs[liveName], 0, false
-	if l != nil {
-		i, isKnown = l.find(name)
-	}
-	if !isKnown {
-		if l != nil && d.scope.home != "" && len(l.files) >= homeSiblings || !d.scope.admit(d, name) {
-			f.cannotRead(d.path, errQuota)
-			return
-		}
-		if l == nil {
-			l = f.attachLog(d, liveName)
-		}
-		if name == liveName {
-			name = l.name()
-		}
-		l.files = slices.Insert(l.files, i, &file{name: name})
-		l.isShuffled = true
-		f.fileCount++
-	}
-	known := l.files[i]
-	l.restamp(known, stampOf(info))
-	if (isHinted || !known.isRead()) && !f.isBelowFloor(l) {
-		f.queueLog(l)
-	}
-}
-
-func (f *Follower) forgetFile(l *log, i int) {
-	name := l.files[i].name
-	l.folder.scope.release(l.folder, name)
-	delete(f.unreadable, filepath.Join(l.folder.path, name))
-	l.files = slices.Delete(l.files, i, i+1)
-	l.isShuffled = true
-	f.fileCount--
-	f.queueLog(l)
-}
-
-// takeHints queues what the watches have seen.
-func (f *Follower) takeHints() {
-	hints, hasOverflow := f.watcher.take()
-	if hasOverflow {
-		f.hurryScan()
-	}
-	for path, isWrite := range hints {
-		if l := f.logs[path]; l != nil && isWrite && len(l.files) > 0 {
-			f.noteWrite(l)
-			continue
-		}
-		path = filepath.Clean(path)
-		if d := f.folders[path]; d != nil && !isWrite {
-			f.queueListing(d)
-		}
-		if d := f.folders[filepath.Dir(path)]; d != nil {
-			f.noteEntry(d, filepath.Base(path))
-		}
-	}
-}
-
-func (f *Follower) noteEntry(d *folder, name string) {
-	if w := wishFor(f.patternsOf(d), name); !w.isFile && w.below == nil {
-		return
-	}
-	if len(d.hinted) < maxHints {
-		d.hinted = append(d.hinted, name)
-	} else {
-		d.needsListing = true
-	}
-	f.queueFolder(d)
 }

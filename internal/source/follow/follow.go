@@ -10,9 +10,6 @@ package follow
 
 import (
 	"cmp"
-	"container/list"
-	"errors"
-	"io/fs"
 	"log/slog"
 	"slices"
 	"time"
@@ -40,24 +37,6 @@ type Options struct {
 // Sink lends a fact, with its Origin set: copy it to keep it. The Origin is never changed, and may be kept.
 type Sink func(agent *parsers.Agent, f *fact.Fact)
 
-// Stats is a snapshot. Its counters start at zero with each Follower.
-type Stats struct {
-	// Files counts the files in view, Recognised the logs that hold a known format, and Open the descriptors held.
-	Files, Recognised, Open int
-	// Unreadable counts the files and folders that cannot be read now.
-	Unreadable int
-	// Drifted counts the logs that show answers but yield no requests.
-	Drifted int
-	// Unwatched counts the folders that rely on scans alone.
-	Unwatched int
-	// BytesBehind is known to exist and not read yet.
-	BytesBehind int64
-	BytesRead   int64
-	// BytesAbandoned vanished before they could be read.
-	BytesAbandoned int64
-	Skipped        [parsers.ReadingCount]int64
-}
-
 // Follower follows the logs under some roots. It is not safe for concurrent use.
 type Follower struct {
 	options Options
@@ -82,11 +61,14 @@ type Follower struct {
 	byName  map[string]*log
 	byInode map[uint64]*log
 
-	// tasks holds the queue of each tenant with work, and rota their order.
-	tasks               map[string]*list.List
-	rota                []string
+	// tenants holds those with work, and rota their order.
+	tenants             map[string]*tenant
+	rota                []*tenant
 	scannedAt, tickedAt time.Time
 	isHurried           bool
+
+	// muted holds the folders that have given up their watch, and when each was last listed.
+	muted map[*folder]time.Time
 
 	busy      map[*log]struct{}
 	weight    int
@@ -116,8 +98,9 @@ func New(options Options, saved map[string][]byte, sink Sink) *Follower {
 	f := &Follower{
 		options: options, sink: sink, watcher: newWatcher(!options.NoWatch), scratch: make([]byte, 64<<10),
 		scopes: map[Root]*scope{}, folders: map[string]*folder{}, links: map[string]string{}, linkTo: map[string]string{},
-		logs: map[string]*log{}, byName: map[string]*log{}, byInode: map[uint64]*log{}, tasks: map[string]*list.List{},
-		busy: map[*log]struct{}{}, holders: map[*part]struct{}{}, unpacking: map[*log]*unpacking{},
+		logs: map[string]*log{}, byName: map[string]*log{}, byInode: map[uint64]*log{}, tenants: map[string]*tenant{},
+		muted: map[*folder]time.Time{},
+		busy:  map[*log]struct{}{}, holders: map[*part]struct{}{}, unpacking: map[*log]*unpacking{},
 		urgentChanges: map[*log]struct{}{}, lazyChanges: map[*log]struct{}{},
 		unreadable: map[string]struct{}{}, warned: map[string]struct{}{},
 	}
@@ -155,7 +138,7 @@ func (f *Follower) IsBehind(origin *fact.Origin) bool {
 	if origin == nil {
 		return f.scannedAt.IsZero() || len(f.rota) > 0
 	}
-	return f.scannedAt.IsZero() || f.tasks[tenantOf(origin)] != nil
+	return f.scannedAt.IsZero() || f.tenants[tenantOf(origin)] != nil
 }
 
 // Wake receives when a watch has seen something to Poll.
@@ -166,7 +149,7 @@ func (f *Follower) Due() time.Time {
 	switch tick := f.tickedAt.Add(tickGap); {
 	case len(f.rota) > 0 || !f.isPlaced:
 		return f.now
-	case len(f.busy) > 0 && tick.Before(f.nextScan()):
+	case len(f.busy)+len(f.muted) > 0 && tick.Before(f.nextScan()):
 		return tick
 	}
 	return f.nextScan()
@@ -183,32 +166,6 @@ func (f *Follower) SetRoots(roots []Root) {
 	}
 }
 
-// Stats costs a pass over the logs in memory, and no I/O.
-func (f *Follower) Stats() Stats {
-	stats := f.stats
-	stats.Files, stats.Unreadable = f.fileCount, len(f.unreadable)
-	stats.Open += len(f.unpacking)
-	for _, d := range f.folders {
-		if !d.isWatched {
-			stats.Unwatched++
-		}
-	}
-	for _, l := range f.logs {
-		if l.IsRecognised && len(l.files) > 0 {
-			stats.Recognised++
-		}
-		if l.IsDrifted && len(l.files) > 0 {
-			stats.Drifted++
-		}
-		for _, x := range l.files {
-			if l.isQueued {
-				stats.BytesBehind += x.bytesBehind()
-			}
-		}
-	}
-	return stats
-}
-
 // Close releases the descriptors and watches.
 func (f *Follower) Close() {
 	f.watcher.close()
@@ -217,23 +174,5 @@ func (f *Follower) Close() {
 	}
 	for l := range f.unpacking {
 		f.stopUnpacking(l)
-	}
-}
-
-func (f *Follower) cannotRead(path string, err error) {
-	f.unreadable[path] = struct{}{}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	f.warnOnce(path, "cannot read a path, so requests logged there are missing; mend it or remove it, and llmtail tries again", "path", path, "error", err)
-}
-
-// maxWarnings keeps a flood of bad files from flooding llmtail's own log. Stats still counts them all.
-const maxWarnings = 1000
-
-func (f *Follower) warnOnce(subject, message string, attributes ...any) {
-	if _, isKnown := f.warned[subject]; !isKnown && len(f.warned) < maxWarnings {
-		f.warned[subject] = struct{}{}
-		f.options.Logger.Warn(message, attributes...)
 	}
 }

@@ -12,8 +12,6 @@ import (
 const (
 	// maxGoneParts is how many vanished parts a log remembers, in case they come back under another name.
 	maxGoneParts = 4
-	// likenessBytes of two files must agree before they are compared whole.
-	likenessBytes = 256
 	// crowd is the number of logs beyond which listing a folder is dear.
 	crowd = 32
 )
@@ -102,12 +100,6 @@ func (v *visit) keepMatches() bool {
 	return isExplained
 }
 
-func (l *log) forgetTwins() {
-	for _, x := range l.files {
-		x.twin = nil
-	}
-}
-
 func (v *visit) matchByInode() {
 	v.isShuffled = false
 	v.forgetTwins()
@@ -184,52 +176,6 @@ func (v *visit) matchByContent() map[*file]*part {
 	return found
 }
 
-// isTwin makes a twin of the shorter of any two siblings of which one is a copy of the other, as
-// copytruncate and compression leave for a while. It reports whether that is x.
-func (v *visit) isTwin(x *file, c *content, likeness map[*file][]byte) bool {
-	for _, y := range v.files {
-		if y == x || y.twin != nil || !c.afford(likenessBytes) {
-			continue
-		}
-		a, b := v.likenessOf(x, likeness), v.likenessOf(y, likeness)
-		if shared := min(len(a), len(b)); shared == 0 || !bytes.Equal(a[:shared], b[:shared]) {
-			continue
-		}
-		other, err := v.open(y)
-		if err != nil {
-			continue
-		}
-		length, isLonger, ok := overlap(c, other, v.scratch)
-		other.close()
-		switch {
-		case ok && isLonger:
-			if y.part != nil {
-				y.part.file, y.part = nil, nil
-			}
-			y.twin = &twin{of: x, stamp: y.stamp, ofStamp: x.stamp}
-		case ok:
-			isRead := y.part != nil && y.part.Cursor.Offset >= length
-			x.twin = &twin{of: y, stamp: x.stamp, ofStamp: y.stamp, isRead: isRead}
-			return true
-		}
-	}
-	return false
-}
-
-func (v *visit) likenessOf(x *file, known map[*file][]byte) []byte {
-	head, ok := known[x]
-	if !ok {
-		if c, err := v.open(x); err == nil {
-			head = make([]byte, likenessBytes)
-			n, _ := c.ReadAt(head, 0)
-			head = head[:n]
-			c.close()
-		}
-		known[x] = head
-	}
-	return head
-}
-
 // matchKnown gives a file the longest of the parts without a file that it begins with.
 func (v *visit) matchKnown(x *file, c *content) bool {
 	free := slices.DeleteFunc(slices.Clone(v.Parts), func(p *part) bool { return p.file != nil })
@@ -279,6 +225,7 @@ func (v *visit) arrange(found map[*file]*part) {
 		}
 	}
 	for len(parts) > maxGoneParts {
+		v.abandon(v.log, parts[0])
 		v.release(parts[0])
 		parts = parts[1:]
 	}

@@ -96,19 +96,6 @@ type file struct {
 	twin  *twin
 }
 
-// twin says that all of a file's content is the beginning of a sibling's.
-type twin struct {
-	of *file
-	// stamp and ofStamp are those of the two files when they were compared.
-	stamp, ofStamp stamp
-	// isRead says that the shared bytes had been read by then, so the sibling may change freely.
-	isRead bool
-}
-
-func (x *file) isTwin() bool {
-	return x.twin != nil && x.twin.stamp == x.stamp && (x.twin.isRead || x.twin.of.stamp == x.twin.ofStamp)
-}
-
 func (x *file) isRead() bool {
 	if p := x.part; p != nil {
 		return p.IsRead && !p.IsRecent && p.Stamp == x.stamp
@@ -168,15 +155,6 @@ func (f *Follower) queueLog(l *log) {
 	if !l.isQueued {
 		l.isQueued = true
 		f.enqueue(l.folder.tenant, l)
-	}
-}
-
-// noteWrite leaves a busy container that shows no agent to the next tick, which reads many writes at once.
-func (f *Follower) noteWrite(l *log) {
-	if l.active != nil && l.IsFramed && !l.IsRecognised {
-		l.active.isPutOff = true
-	} else {
-		f.queueLog(l)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math"
 
 	"llmtail/internal/source/framing"
 	"llmtail/parsers"
@@ -83,67 +82,6 @@ func (v *visit) staysUnfinished(p *part, c *content, size int64) bool {
 	return true
 }
 
-// unpacking is a compressed part between two turns.
-type unpacking struct {
-	part    *part
-	content *content
-	// rest is what was unpacked beyond the part's cursor.
-	rest []byte
-}
-
-func (v *visit) readCompressed(p *part) error {
-	u := v.unpacking[v.log]
-	if u == nil || u.part != p {
-		v.stopUnpacking(v.log)
-		if len(v.unpacking) >= maxUnpacking {
-			return errPaused
-		}
-		c, err := v.open(p.file)
-		if err != nil {
-			return err
-		}
-		u = &unpacking{part: p, content: c}
-		v.unpacking[v.log] = u
-		if !c.leads(sum{}, p.Print.Head, v.scratch) {
-			p.IsRecent = true
-			return errChanged
-		}
-	}
-	err := v.skipAhead(u)
-	if err == nil {
-		u.rest, err = v.readLines(&feed{visit: v, part: p, content: u.content, at: p.Cursor.Offset + int64(len(u.rest)), end: math.MaxInt64}, u.rest)
-	}
-	if !errors.Is(err, errPaused) {
-		v.stopUnpacking(v.log)
-	}
-	return err
-}
-
-// skipAhead passes over what was read before, in as many turns as that takes.
-func (v *visit) skipAhead(u *unpacking) error {
-	for c := u.content; c.streamAt < u.part.Cursor.Offset; {
-		n, err := c.ReadAt(v.scratch[:min(int64(len(v.scratch)), u.part.Cursor.Offset-c.streamAt)], c.streamAt)
-		v.budget -= int64(n)
-		switch {
-		case c.streamAt == u.part.Cursor.Offset:
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case v.budget <= 0:
-			return errPaused
-		}
-	}
-	return nil
-}
-
-func (f *Follower) stopUnpacking(l *log) {
-	if u := f.unpacking[l]; u != nil {
-		u.content.close()
-		delete(f.unpacking, l)
-	}
-}
-
 // readLines decodes the lines of rest and then of a feed. If the turn ends in compressed data, it returns the unfinished line.
 func (v *visit) readLines(r *feed, rest []byte) ([]byte, error) {
 	p := r.part
@@ -219,24 +157,4 @@ func (v *visit) mend(first []byte) []byte {
 		}
 	})
 	return whole
-}
-
-// reread lends a scanner over bytes of a part that were read before, if they can still be had.
-func (v *visit) reread(p *part, from, to int64, use func(*framing.Scanner)) {
-	c := v.plain(p.stray)
-	if p.stray == nil {
-		if p.file == nil {
-			return
-		}
-		var err error
-		if c, err = v.open(p.file); err != nil {
-			return
-		}
-		defer c.close()
-	}
-	if to > from && c.afford(to-from) {
-		scanner := framing.NewScanner(io.NewSectionReader(c, from, to-from), framing.Cursor{Offset: from})
-		defer scanner.Close()
-		use(scanner)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -71,7 +72,13 @@ func newRig(tb testing.TB, configure ...func(*rig)) *rig {
 	return r
 }
 
-func watching(r *rig) { r.options.NoWatch = false }
+// watching needs a system on which folders are watched.
+func watching(r *rig) {
+	if runtime.GOOS != "linux" {
+		r.Skip("watches are tested on Linux")
+	}
+	r.options.NoWatch = false
+}
 
 func (r *rig) must(err error) {
 	r.Helper()

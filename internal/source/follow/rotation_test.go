@@ -267,7 +267,9 @@ func TestARecordCutInTwoByARotation(t *testing.T) {
 	})
 }
 
-func indented(id string) string { return fmt.Sprintf("{\n  \"id\": %q,\n  \"more\": [\n    1\n  ]\n}", id) }
+func indented(id string) string {
+	return fmt.Sprintf("{\n  \"id\": %q,\n  \"more\": [\n    1\n  ]\n}", id)
+}
 
 func TestAnObjectThatIsRewrittenWhole(t *testing.T) {
 	liveAndRestarted(t, func(r *rig, pause func()) {
@@ -298,4 +300,46 @@ func TestIndentedObjectsCutAtEveryByte(t *testing.T) {
 		r.restart()
 	}
 	r.want("a a>b b>c c>d")
+}
+
+func TestARotatedFileThatTheNextOneBeginsWith(t *testing.T) {
+	liveAndRestarted(t, func(r *rig, pause func()) {
+		r.add("a.log.2", records("a"))
+		r.add("a.log.1", records("h"))
+		r.want("a a>h")
+		pause()
+		r.add("a.log", records("h b"))
+		r.want("h>h h>b")
+	})
+}
+
+func TestBinaryFilesAndArchivesAreLeftAlone(t *testing.T) {
+	r := newRig(t)
+	garbage := strings.Repeat("\x01\x02\x03", 20_000) + "\n"
+	r.add("image.png", garbage+records("a"))
+	r.add("logs.zip", "PK\x03\x04\n"+records("b"))
+	r.add("useless.json", `{"useless":1}`+"\n"+records("c"))
+	r.add("damaged.jsonl", garbage+records("d"))
+	r.want("d")
+	read := r.Stats().BytesRead
+	r.add("image.png", garbage)
+	r.add("useless.json", garbage)
+	if r.want(""); r.Stats().BytesRead != read {
+		t.Errorf("%d more bytes were read", r.Stats().BytesRead-read)
+	}
+}
+
+func TestDamagedCompressionGivesWhatIsReadable(t *testing.T) {
+	r := newRig(t)
+	packed := gzipped(records("a b"))
+	r.write("a.log.1.gz", packed[:len(packed)-4])
+	r.write("a.log", records("c"))
+	r.want("a a>b b>c")
+	if r.want(""); r.Stats().Unreadable != 1 || strings.Count(r.warnings.String(), "a.log.1.gz") != 1 {
+		t.Errorf("%+v\n%s", r.Stats(), &r.warnings)
+	}
+	r.remove("a.log.1.gz")
+	if r.want(""); r.Stats().Unreadable != 0 {
+		t.Errorf("%+v", r.Stats())
+	}
 }

@@ -16,7 +16,7 @@ const (
 
 	// scanTimePerFile spaces the scans so that they take about a thousandth of a core.
 	scanTimePerFile = 6 * time.Millisecond
-	// filesPerFolder is how many files cost as much to scan as one folder.
+	// filesPerFolder is how many files cost as much to scan as one folder or root.
 	filesPerFolder         = 8
 	minScanGap, maxScanGap = time.Second, 5 * time.Minute
 	// tickGap is how often busy logs are looked at where no watch speaks for them.
@@ -38,34 +38,46 @@ const (
 	beforeOthers
 )
 
-// tenantOf names a user or a pod. Tenants with work take equal turns, however many files they have.
-func tenantOf(origin *fact.Origin) string { return cmp.Or(origin.PodUID, origin.User) }
-
-func (f *Follower) enqueue(tenant string, t task) {
-	if f.tasks[tenant] == nil {
-		f.tasks[tenant] = list.New()
-		f.rota = append(f.rota, tenant)
-	}
-	f.tasks[tenant].PushBack(t)
+// tenant is a user or a pod with work to do. Tenants get equal shares, however many files they have
+// and however dear their turns are.
+type tenant struct {
+	name  string
+	tasks list.List
+	// spent is the cost that the tenant's rounds, of turnBytes each, have not yet paid for.
+	spent int64
 }
 
-// nextTurn gives one turn to the tenant who has waited longest.
+func tenantOf(origin *fact.Origin) string { return cmp.Or(origin.PodUID, origin.User) }
+
+func (f *Follower) enqueue(name string, work task) {
+	t := f.tenants[name]
+	if t == nil {
+		t = &tenant{name: name}
+		f.tenants[name], f.rota = t, append(f.rota, t)
+	}
+	t.tasks.PushBack(work)
+}
+
+// nextTurn gives one turn to the first tenant who has some of a share left.
 func (f *Follower) nextTurn(budget int64) (cost int64) {
-	name := f.rota[0]
-	f.rota = f.rota[1:]
-	tasks := f.tasks[name]
-	first := tasks.Front()
+	for t := f.rota[0]; t.spent >= turnBytes; t = f.rota[0] {
+		t.spent -= turnBytes
+		f.rota = append(f.rota[1:], t)
+	}
+	t := f.rota[0]
+	first := t.tasks.Front()
 	cost, next := first.Value.(task).turn(f, min(budget, turnBytes))
+	t.spent += cost
 	switch next {
 	case finished:
-		tasks.Remove(first)
+		t.tasks.Remove(first)
 	case afterOthers:
-		tasks.MoveToBack(first)
+		t.tasks.MoveToBack(first)
+	case beforeOthers:
 	}
-	if tasks.Len() > 0 {
-		f.rota = append(f.rota, name)
-	} else {
-		delete(f.tasks, name)
+	if t.tasks.Len() == 0 {
+		f.rota = f.rota[1:]
+		delete(f.tenants, t.name)
 	}
 	return cost
 }
@@ -74,7 +86,7 @@ func (f *Follower) scanGap() time.Duration {
 	if f.options.ScanEvery > 0 {
 		return f.options.ScanEvery
 	}
-	files := f.fileCount + filesPerFolder*len(f.folders)
+	files := f.fileCount + filesPerFolder*(len(f.folders)+len(f.options.Roots))
 	return min(max(time.Duration(files)*scanTimePerFile, minScanGap), maxScanGap)
 }
 

@@ -1,0 +1,102 @@
+package follow
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// scope is whose files a folder holds. The roots of one home share a scope.
+type scope struct {
+	home, user string
+	// owner is the id of the user who owns home.
+	owner int
+	// bytes and watches are what a home takes of its quotas.
+	bytes, watches int
+}
+
+// A home's quotas keep one user from exhausting what all users share.
+const (
+	homeBytes   = 48 << 20
+	homeWatches = 4096
+	// homeSiblings bounds the rotated files of one log.
+	homeSiblings = 1024
+	// homeDepth bounds the folders on the way to a file, as each of them has to be opened.
+	homeDepth = 32
+	// entryBytes is about what a file or folder costs in memory, besides its path.
+	entryBytes = 512
+)
+
+// admit charges a file or folder to the scope, if it has room.
+func (s *scope) admit(folder *folder, name string) bool {
+	cost := entryBytes + len(folder.path) + len(name)
+	if s.home != "" && (s.bytes+cost > homeBytes || strings.Count(strings.TrimPrefix(folder.path, s.home), string(filepath.Separator)) >= homeDepth) {
+		return false
+	}
+	s.bytes += cost
+	return true
+}
+
+func (s *scope) release(folder *folder, name string) {
+	s.bytes -= entryBytes + len(folder.path) + len(name)
+}
+
+func (f *Follower) scopeOf(root Root) *scope {
+	if root.Home != "" {
+		root.Home, _ = filepath.Abs(root.Home) // It fails only if the path's did.
+	}
+	root.Path = ""
+	s := f.scopes[root]
+	if s == nil {
+		s = &scope{home: root.Home, user: root.User}
+		f.scopes[root] = s
+	}
+	if info, err := os.Stat(s.home); err == nil {
+		s.owner = ownerOf(info)
+	}
+	return s
+}
+
+func (s *scope) hasFolder(path string) bool {
+	if s.home == "" {
+		info, err := os.Stat(path)
+		return err == nil && info.IsDir()
+	}
+	dir, err := openWithin(s.home, path)
+	if err == nil {
+		dir.Close()
+	}
+	return err == nil
+}
+
+// openWithin opens a folder without following any link out of anchor.
+func openWithin(anchor, path string) (*os.Root, error) {
+	// The dot makes the open fail, where it would block, if a FIFO has taken a folder's place.
+	const itself = string(filepath.Separator) + "."
+	root, err := os.OpenRoot(anchor + itself)
+	if err != nil || path == anchor {
+		return root, err
+	}
+	defer root.Close()
+	return root.OpenRoot(strings.TrimLeft(path[len(anchor):], string(filepath.Separator)) + itself)
+}
+
+// openFile refuses whatever has taken a regular file's place, and hard links to the files of others.
+func openFile(dir *os.Root, s *scope, name string) (*os.File, error) {
+	handle, err := dir.OpenFile(name, readFlags, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := handle.Stat()
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		err = errChanged
+	case s.home != "" && ownerOf(info) != s.owner:
+		err = errNotOwned
+	default:
+		return handle, nil
+	}
+	handle.Close()
+	return nil, err
+}

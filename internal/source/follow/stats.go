@@ -1,0 +1,70 @@
+package follow
+
+import (
+	"errors"
+	"io/fs"
+
+	"llmtail/parsers"
+)
+
+// Stats is a snapshot. Its counters start at zero with each Follower.
+type Stats struct {
+	// Files counts the files in view, Recognised the logs that hold a known format, and Open the descriptors held.
+	Files, Recognised, Open int
+	// Unreadable counts the files and folders that cannot be read now.
+	Unreadable int
+	// Drifted counts the logs that show answers but yield no requests.
+	Drifted int
+	// Unwatched counts the folders that rely on scans alone.
+	Unwatched int
+	// BytesBehind is known to exist and not read yet.
+	BytesBehind int64
+	BytesRead   int64
+	// BytesAbandoned vanished before they could be read.
+	BytesAbandoned int64
+	Skipped        [parsers.ReadingCount]int64
+}
+
+// Stats costs a pass over the logs in memory, and no I/O.
+func (f *Follower) Stats() Stats {
+	stats := f.stats
+	stats.Files, stats.Unreadable = f.fileCount, len(f.unreadable)
+	stats.Open += len(f.unpacking)
+	for _, d := range f.folders {
+		if !d.isWatched {
+			stats.Unwatched++
+		}
+	}
+	for _, l := range f.logs {
+		if l.IsRecognised && len(l.files) > 0 {
+			stats.Recognised++
+		}
+		if l.IsDrifted && len(l.files) > 0 {
+			stats.Drifted++
+		}
+		for _, x := range l.files {
+			if l.isQueued {
+				stats.BytesBehind += x.bytesBehind()
+			}
+		}
+	}
+	return stats
+}
+
+func (f *Follower) cannotRead(path string, err error) {
+	f.unreadable[path] = struct{}{}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	f.warnOnce(path, "cannot read a path, so requests logged there are missing; mend it or remove it, and llmtail tries again", "path", path, "error", err)
+}
+
+// maxWarnings keeps a flood of bad files from flooding llmtail's own log. Stats still counts them all.
+const maxWarnings = 1000
+
+func (f *Follower) warnOnce(subject, message string, attributes ...any) {
+	if _, isKnown := f.warned[subject]; !isKnown && len(f.warned) < maxWarnings {
+		f.warned[subject] = struct{}{}
+		f.options.Logger.Warn(message, attributes...)
+	}
+}
