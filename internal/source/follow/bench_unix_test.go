@@ -95,9 +95,9 @@ func BenchmarkQuietFiles(b *testing.B) {
 
 func BenchmarkCatchingUp(b *testing.B) {
 	text := transcript(b, "claude-code-2.1.358/tool-loop")
-	for _, files := range []int{10, 2000} {
+	for _, files := range []int{10, 1000} {
 		r := newRig(b, realAgents)
-		log := strings.Repeat(text, 100<<20/files/len(text))
+		log := strings.Repeat(text, max(1, 100<<20/files/len(text)))
 		for i := range files {
 			r.add(fmt.Sprint(i%20, "/", i, ".jsonl"), log)
 			r.backdate(fmt.Sprint(i%20, "/", i, ".jsonl"), time.Hour)
