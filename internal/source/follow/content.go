@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"math"
 	"os"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 
 	"llmtail/internal/source"
 )
@@ -28,8 +31,15 @@ const (
 var (
 	errChanged   = errors.New("the file changed while it was read")
 	errNotOwned  = errors.New("it does not belong to the owner of the home that holds it")
+	errUTF16     = errors.New("UTF-16 cannot be followed; have it written as UTF-8, or use `llmtail backfill`")
+	errWindow    = fmt.Errorf("%w: its zstd window takes more memory than one user may; use `llmtail backfill`", source.ErrLimit)
 	errAllowance = errors.New("too much to read in one turn")
 )
+
+// isLasting holds for the errors that stay until the file changes.
+func isLasting(err error) bool {
+	return errors.Is(err, source.ErrDamaged) || errors.Is(err, source.ErrLimit)
+}
 
 // stamp is what a listing tells of a file. It only says whether the content needs another look.
 type stamp struct {
@@ -51,8 +61,10 @@ type content struct {
 	handle       *os.File
 	size         int64
 	isCompressed bool
-	stream       io.ReadCloser
-	streamAt     int64
+	// isFrugal refuses the large decompressor that another user's file may ask for.
+	isFrugal bool
+	stream   io.ReadCloser
+	streamAt int64
 	// allowance is charged for the bytes that are unpacked only to be passed over.
 	allowance *int64
 }
@@ -79,7 +91,11 @@ func (c *content) ReadAt(data []byte, offset int64) (n int, err error) {
 func (c *content) seek(offset int64) (err error) {
 	if c.stream == nil || offset < c.streamAt {
 		c.rest()
-		if c.stream, err = source.Decompress(io.NewSectionReader(c.handle, 0, math.MaxInt64)); err != nil {
+		packed := bufio.NewReader(io.NewSectionReader(c.handle, 0, math.MaxInt64))
+		if head, _ := packed.Peek(zstd.HeaderMaxSize); c.isFrugal && source.HasLargeWindow(head) {
+			return errWindow
+		}
+		if c.stream, err = source.Decompress(packed); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ func (f *Follower) examine(d *folder, dir *os.Root, patterns []pattern, name str
 	var info fs.FileInfo
 	if w.isFile || w.below != nil {
 		var err error
-		if info, err = dir.Lstat(name); err != nil && !isMissing(err) {
+		if info, err = dir.Lstat(name); err != nil && !source.IsMissing(err) {
 			f.cannotRead(d.path, err)
 			return
 		}

@@ -3,11 +3,11 @@ package follow
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
+
+	"llmtail/internal/source"
 )
 
 // maxNames bounds one listing of a folder in another user's home.
@@ -106,7 +106,7 @@ func (d *folder) turn(f *Follower, _ int64) (cost int64, next sequel) {
 		delete(f.muted, d) // The next scan tries again.
 	}
 	switch {
-	case isMissing(err):
+	case source.IsMissing(err):
 		f.forgetEntries(d, func(string) bool { return true })
 		f.isPlaced = f.isPlaced && f.tops[d] == nil
 	case err != nil:
@@ -118,10 +118,6 @@ func (d *folder) turn(f *Follower, _ int64) (cost int64, next sequel) {
 		}
 	}
 	return turnCost * int64(1+len(names)/4), finished
-}
-
-func isMissing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 // list gives a folder's sorted names among those of interest, and forgets the ones that are gone.

@@ -3,6 +3,8 @@ package follow
 import (
 	"errors"
 	"path/filepath"
+
+	"llmtail/internal/source"
 )
 
 // watch is repeated with every listing, since another folder may have taken this one's name.
@@ -21,7 +23,7 @@ func (f *Follower) watch(d *folder) {
 	}
 	if d.isWatched = err == nil; d.isWatched {
 		d.scope.watches++
-	} else if !errors.Is(err, errNoWatches) && !isMissing(err) {
+	} else if !errors.Is(err, errNoWatches) && !source.IsMissing(err) {
 		f.warnOnce("watch "+d.scope.home, "cannot watch a folder, so its logs arrive late but whole; raise fs.inotify.max_user_watches and max_user_instances",
 			"folder", d.path, "error", err)
 	}

@@ -3,6 +3,8 @@ package follow
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"io"
 	"slices"
 
 	"llmtail/internal/source"
@@ -21,7 +23,6 @@ func (v *visit) identify() error {
 	if v.keepMatches() {
 		return nil
 	}
-	v.stopUnpacking(v.log)
 	v.isShuffled = false
 	isAdopted := len(v.Parts) == 0 && v.adopt()
 	found := v.matchByContent()
@@ -50,7 +51,7 @@ func (v *visit) restat() error {
 		switch {
 		case err == nil && info.Mode().IsRegular():
 			v.restamp(x, stampOf(info))
-		case err == nil || isMissing(err):
+		case err == nil || source.IsMissing(err):
 			v.forgetFile(v.log, i)
 		default:
 			return err
@@ -124,7 +125,7 @@ func (v *visit) stillHolds(x *file) bool {
 		if err != nil {
 			// A file that cannot be opened just now has not gone.
 			v.report(x, err)
-			return !isMissing(err)
+			return !source.IsMissing(err)
 		}
 		defer v.putBack(p, c)
 		wasOverwritten := p.Stamp.Size == x.stamp.Size && p.Stamp != x.stamp
@@ -197,20 +198,19 @@ func (v *visit) newPart(x *file, c *content) *part {
 	n, err := c.ReadAt(v.scratch[:framing.HeadBytes], 0)
 	if n == 0 {
 		v.report(x, err)
+		if c.isCompressed && (errors.Is(err, io.EOF) || isLasting(err)) {
+			x.twin = &twin{stamp: x.stamp, isRead: true}
+		}
 		return nil
 	}
-	head := v.scratch[:n]
-	p := &part{IsCompressed: c.isCompressed, IsIgnored: isArchive(head) || framing.IsBinary(head)}
+	head, isLog := v.scratch[:n], source.HasLogName(v.name())
+	p := &part{IsCompressed: c.isCompressed, IsIgnored: source.IsArchive(head) || !isLog && framing.IsBinary(head)}
+	if isLog && (bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))) {
+		p.IsIgnored = true
+		v.report(x, errUTF16)
+	}
 	p.Print.absorb(head[:min(n, headBytes)], 0)
 	return p
-}
-
-// isArchive knows tar and zip, whose members must not be read as one log.
-func isArchive(head []byte) bool {
-	const tarMagicAt = 257
-	tarMagic := head[min(tarMagicAt, len(head)):]
-	return bytes.HasPrefix(head, []byte("PK\x03\x04")) ||
-		bytes.HasPrefix(tarMagic, []byte("ustar\x00")) || bytes.HasPrefix(tarMagic, []byte("ustar  \x00"))
 }
 
 // arrange puts the parts in their files' order, after those that have no file.
@@ -266,6 +266,7 @@ func (v *visit) lose(p *part) {
 
 // startOver reads the whole log again, because an older file has turned up behind those already read.
 func (v *visit) startOver() {
+	v.stopUnpacking(v.log)
 	v.goBackTo(nil)
 	for _, p := range v.Parts {
 		if p.file != nil {

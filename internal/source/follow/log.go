@@ -166,12 +166,10 @@ func (f *Follower) isBelowFloor(l *log) bool {
 }
 
 func (f *Follower) originOf(d *folder, path string) fact.Origin {
-	origin := source.OriginOf(path)
+	origin := source.OriginVia(path, f.linkTo[path])
 	if d.scope.home != "" {
 		// A user can name folders as they like, and so must not pass for a pod or for someone else.
 		origin = fact.Origin{Path: origin.Path, User: source.OriginOf(filepath.Join(d.scope.home, ".log", "log")).User}
-	} else if link := f.linkTo[path]; link != "" {
-		origin.ContainerID = cmp.Or(origin.ContainerID, source.OriginOf(link).ContainerID)
 	}
 	origin.User = cmp.Or(d.scope.user, origin.User)
 	return origin

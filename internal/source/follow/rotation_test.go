@@ -343,3 +343,25 @@ func TestDamagedCompressionGivesWhatIsReadable(t *testing.T) {
 		t.Errorf("%+v", r.Stats())
 	}
 }
+
+// logrotate compresses an empty log too.
+func TestAnEmptyCompressedSiblingDoesNotHoldUpALargeOne(t *testing.T) {
+	r := newRig(t)
+	r.write("a.log.2.gz", gzipped(padded("a b c d e f g h", turnBytes/4)))
+	r.write("a.log.1.gz", gzipped(""))
+	r.write("a.log", records("i"))
+	for range 50 {
+		r.Poll(1 << 20)
+	}
+	if len(r.staged) != 9 {
+		t.Errorf("%d of 9 records were read", len(r.staged))
+	}
+}
+
+func TestUTF16IsRefusedByName(t *testing.T) {
+	r := newRig(t)
+	r.write("a.log", "\xff\xfe"+strings.Join(strings.Split(records("a"), ""), "\x00")+"\x00")
+	if r.want(""); !strings.Contains(r.warnings.String(), "UTF-16") {
+		t.Errorf("no warning in %q", &r.warnings)
+	}
+}

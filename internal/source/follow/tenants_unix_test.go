@@ -235,3 +235,19 @@ func TestDescriptorsAreBoundedAndAbandonedBytesCounted(t *testing.T) {
 		t.Errorf("%d bytes gave facts; %+v", read, stats)
 	}
 }
+
+func TestAnUnreadableSiblingDoesNotHoldUpALargeOne(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can make another user's file")
+	}
+	r := newRig(t, twoUsers)
+	r.write("ann/.agent/logs/a.log.2", records("private"))
+	r.must(os.Chown(r.path("ann/.agent/logs/a.log.2"), 12345, 12345))
+	r.write("ann/.agent/logs/a.log.1.gz", gzipped(padded("a b c d e f g h", turnBytes/4)))
+	for range 50 {
+		r.Poll(1 << 20)
+	}
+	if len(r.staged) != 8 {
+		t.Errorf("%d of 8 records were read", len(r.staged))
+	}
+}

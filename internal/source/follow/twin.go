@@ -65,6 +65,7 @@ func (l *log) forgetTwins() {
 
 // twin says that all of a file's content is the beginning of a sibling's.
 type twin struct {
+	// of is nil for compressed data that gives nothing, which is the beginning of any file.
 	of *file
 	// stamp and ofStamp are those of the two files when they were compared.
 	stamp, ofStamp stamp

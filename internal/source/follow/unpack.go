@@ -9,6 +9,7 @@ import (
 // unpacking is a compressed part between two turns.
 type unpacking struct {
 	part    *part
+	stamp   stamp
 	content *content
 	// rest is what was unpacked beyond the part's cursor.
 	rest []byte
@@ -16,16 +17,16 @@ type unpacking struct {
 
 func (v *visit) readCompressed(p *part) error {
 	u := v.unpacking[v.log]
-	if u == nil || u.part != p {
-		v.stopUnpacking(v.log)
-		if len(v.unpacking) >= maxUnpacking {
+	if u == nil || u.part != p || u.stamp != p.Stamp {
+		if u == nil && len(v.unpacking) >= maxUnpacking {
 			return errPaused
 		}
 		c, err := v.open(p.file)
 		if err != nil {
 			return err
 		}
-		u = &unpacking{part: p, content: c}
+		v.stopUnpacking(v.log)
+		u = &unpacking{part: p, stamp: p.Stamp, content: c}
 		v.unpacking[v.log] = u
 		if !c.leads(sum{}, p.Print.Head, v.scratch) {
 			p.IsRecent = true

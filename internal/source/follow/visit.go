@@ -38,7 +38,7 @@ func (l *log) turn(f *Follower, budget int64) (cost int64, next sequel) {
 	switch {
 	case errors.Is(err, errPaused):
 		l.retries, next = 0, afterOthers
-	case (errors.Is(err, errChanged) || isMissing(err)) && l.retries < maxRetries:
+	case (errors.Is(err, errChanged) || source.IsMissing(err)) && l.retries < maxRetries:
 		l.retries, l.isShuffled, next = l.retries+1, true, afterOthers
 	default:
 		l.retries, l.isQueued = 0, false
@@ -56,7 +56,7 @@ func (v *visit) run() (err error) {
 	if len(v.files) > 0 {
 		if v.dir, err = v.folder.open(); err == nil {
 			defer v.dir.Close()
-		} else if isMissing(err) {
+		} else if source.IsMissing(err) {
 			v.forgetEntries(v.folder, func(string) bool { return true })
 		} else {
 			v.cannotRead(v.folder.path, err)
@@ -82,7 +82,7 @@ func (v *visit) run() (err error) {
 
 // report counts a file as unreadable, unless it has only changed or gone.
 func (v *visit) report(x *file, err error) {
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, errChanged) && !isMissing(err) {
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, errChanged) && !source.IsMissing(err) {
 		v.cannotRead(filepath.Join(v.folder.path, x.name), err)
 	}
 }
@@ -98,7 +98,8 @@ func (v *visit) open(x *file) (*content, error) {
 	}
 	var magic [source.MagicBytes]byte
 	n, _ := handle.ReadAt(magic[:], 0) // A failure shows again with the first real read.
-	return &content{handle: handle, size: x.stamp.Size, isCompressed: source.IsCompressed(magic[:n]), allowance: &v.Follower.allowance}, nil
+	return &content{handle: handle, size: x.stamp.Size, isCompressed: source.IsCompressed(magic[:n]),
+		isFrugal: v.folder.scope.home != "" || v.folder.isInVolume, allowance: &v.Follower.allowance}, nil
 }
 
 // contentOf lends the content of a part's file until putBack.
@@ -128,12 +129,11 @@ func (v *visit) readPart(p *part) error {
 	}
 	if p.file != nil && !p.IsRead {
 		switch err := v.readFile(p); {
-		case errors.Is(err, errPaused), errors.Is(err, errChanged), isMissing(err):
+		case errors.Is(err, errPaused), errors.Is(err, errChanged), source.IsMissing(err):
 			return err
 		case err != nil:
-			// Damage stays until the file changes; anything else is tried again at the next scan.
 			v.report(p.file, err)
-			p.IsRead = errors.Is(err, source.ErrDamaged) || errors.Is(err, source.ErrLimit)
+			p.IsRead = isLasting(err)
 		}
 	}
 	if p.stray == nil {
