@@ -149,6 +149,7 @@ func (p *rollout) repeat(at fact.Time) {
 func (p *rollout) succeed(final fact.Fact, at fact.Time, out *parsers.Output) {
 	final.Outcome, final.Hold = fact.Success, compactionHold
 	p.state(final, out)
+	p.TurnRequests++
 	if len(p.Tools) > 0 || p.Request.LastInput > final.End {
 		// A compaction calls no tools.
 		p.Last = p.Last[:0]
@@ -170,8 +171,7 @@ func (p *rollout) state(final fact.Fact, out *parsers.Output) {
 		p.Last = append(p.Last, *f)
 	}
 	for _, s := range q.Broken {
-		since = min(since, s.Noticed)
-		broken := fact.Fact{Outcome: fact.Failure, Verdict: fact.Retried, Error: fact.BrokenStream}
+		broken := fact.Fact{At: s.Noticed, Outcome: fact.Failure, Verdict: fact.Retried, Error: fact.BrokenStream}
 		if p.RepeatsOnBreak {
 			broken.End = s.Noticed
 		}
@@ -189,7 +189,11 @@ func (p *rollout) compacted(at fact.Time, out *parsers.Output) {
 			out.Emit(&p.Last[i])
 		}
 		final := &p.Last[n-1]
-		final.Role, final.At, final.Start, final.FirstChunk, final.FirstAnswer = fact.Side, p.Last[0].At, p.Last[0].Start, 0, 0
+		final.Start, final.FirstChunk, final.FirstAnswer = p.Last[0].Start, 0, 0
+		// One that opens its turn must open the prompt too, which a side request cannot.
+		if p.TurnRequests > 1 {
+			final.Role = fact.Side
+		}
 		out.Emit(final)
 	}
 	p.Request, p.Last, p.Usage.IsAhead = request{Start: at, IsDue: true, FollowsCompaction: true}, p.Last[:0], false
@@ -213,8 +217,8 @@ func (p *rollout) taskComplete(payload jsonview.Value, at fact.Time, out *parser
 	case failure.Exists() && (q.IsDue || q.IsSent) || failedSilently:
 		p.state(fact.Fact{End: at, Outcome: fact.Failure, Verdict: fact.Final, Error: turnError(failure)}, out)
 	case hasAnswer && q.HasRepeat && q.LastOutput != 0:
-		// The provider reports no usage, so every stream has looked broken.
-		if n := len(q.Broken); n > 0 {
+		// The provider reports no usage, so the turn's earlier requests have looked like broken streams.
+		if len(q.Broken) > 0 {
 			q.Start, q.Broken = 0, nil
 		}
 		p.state(fact.Fact{End: q.LastOutput, Outcome: fact.Success}, out)

@@ -19,6 +19,8 @@ type rollout struct {
 	Usage                                     usage   `json:",omitzero"`
 	// InTurn is never set by 0.98, which has no turn records.
 	InTurn bool `json:",omitzero"`
+	// TurnRequests counts the requests that the turn has finished.
+	TurnRequests int `json:",omitzero"`
 	// RepeatsOnBreak means that usage is repeated only when a stream breaks, as from 0.145.
 	// Older releases repeat it at the headers of every stream.
 	RepeatsOnBreak bool    `json:",omitzero"`
@@ -61,8 +63,12 @@ func (p *rollout) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading 
 	if kind == "event_msg" {
 		kind = payload.Get("type").Peek()
 	}
-	if kind == "turn_context" {
+	// A thread need not restate these after its copied history.
+	switch kind {
+	case "turn_context":
 		p.Model = cmp.Or(payload.Get("model").Name(), p.Model)
+	case "world_state":
+		p.RepeatsOnBreak = true
 	}
 	if p.History.isCopy(p.Thread, kind, payload, at) {
 		if kind == "token_count" {
@@ -94,8 +100,6 @@ func (p *rollout) record(r *parsers.Record, kind string, at fact.Time, out *pars
 			p.Request.input(at)
 			p.Request.IsSent = true
 		}
-	case "world_state":
-		p.RepeatsOnBreak = true
 	case "response_item":
 		p.item(payload, at, out)
 	case "item_completed":
@@ -153,7 +157,7 @@ func (p *rollout) stamp(f fact.Fact) *fact.Fact {
 
 // openTurn also drops whatever a killed process left open.
 func (p *rollout) openTurn(prompt string, at fact.Time, out *parsers.Output) {
-	p.Prompt, p.History.HasOwnTurn, p.Usage.IsAhead = prompt, true, false
+	p.Prompt, p.TurnRequests, p.History.HasOwnTurn, p.Usage.IsAhead = prompt, 0, true, false
 	p.Request, p.Last, p.Tools = request{Start: at, IsDue: true}, p.Last[:0], p.Tools[:0]
 	out.Emit(p.stamp(fact.Fact{Kind: fact.Prompt, At: at}))
 }
