@@ -50,13 +50,14 @@ type Receiver struct {
 	tls                      *tls.Config
 	grpcAddress, httpAddress string
 
-	mu       sync.Mutex
-	grpc     *grpc.Server
-	http     *http.Server
-	token    string
-	reply    func(Call) Reply
-	calls    []Call
-	received Received
+	mu        sync.Mutex
+	grpc      *grpc.Server
+	http      *http.Server
+	listeners []net.Listener
+	token     string
+	reply     func(Call) Reply
+	calls     []Call
+	received  Received
 }
 
 // Option changes how a Receiver starts.
@@ -92,6 +93,9 @@ func (r *Receiver) Stop() {
 	r.mu.Lock()
 	grpcServer, httpServer := r.grpc, r.http
 	r.grpc, r.http = nil, nil
+	for _, listener := range r.listeners {
+		_ = listener.Close() // a server that is only starting would not close it in time
+	}
 	r.mu.Unlock()
 	if grpcServer != nil {
 		grpcServer.Stop()
@@ -113,7 +117,7 @@ func (r *Receiver) Resume() {
 	}
 	go func() { _ = grpcServer.Serve(grpcListener) }()
 	go func() { _ = httpServer.Serve(httpListener) }()
-	r.grpc, r.http = grpcServer, httpServer
+	r.grpc, r.http, r.listeners = grpcServer, httpServer, []net.Listener{grpcListener, httpListener}
 }
 
 // listen waits a little for a port that is still being released.
