@@ -113,13 +113,12 @@ func (a *Agent) printAdvice(screen *terminal.Screen) {
 		screen.Paragraph(lead.Pad(width+6), terminal.Dim, log.BlindSpots)
 	}
 	for _, s := range a.Switches {
-		// A setting that is cut or wrapped could not be copied.
-		screen.Whole(terminal.Cyan.Of("+ " + s.Setting))
+		screen.Paragraph(terminal.Cyan.Of("+ "), terminal.Cyan, s.Setting)
 		words := "Can add " + strings.Join(s.Adds, ", ")
 		if s.Files > 0 {
-			words += " where it was off; it was on for " + terminal.Counted(s.Files, "log") + "."
+			words += " where it is not on yet."
 		} else {
-			words += ", in " + s.Where
+			words += ". Log: " + s.Where
 		}
 		screen.Paragraph(terminal.Plain.Of("  "), terminal.Plain, words)
 	}

@@ -175,7 +175,7 @@ func (r *Report) printLatency(screen *terminal.Screen) {
 		separator = true
 	}
 	if without := r.Total.Requests - r.Total.Figures[TTFT].Len(); without > 0 {
-		footnote(screen, "The logs give no first token for "+terminal.Percent(without, r.Total.Requests)+" of the requests; `llmtail doctor` says what would.")
+		footnote(screen, terminal.Percent(without, r.Total.Requests)+" of the requests have no first token in the logs; see `llmtail doctor`.")
 	}
 }
 
@@ -210,7 +210,7 @@ func (r *Report) printSlowest(screen *terminal.Screen) {
 		terminal.Column{Title: "MODEL", Shrink: 16, Drop: 2}, terminal.Column{Title: "PROJECT", Shrink: 12, Drop: 5, Optional: true},
 		terminal.Column{Title: "TIME", Right: true}, terminal.Column{Drop: 3}, terminal.Column{Title: "CAUSE", Shrink: 28})
 	for _, p := range r.Slowest {
-		table.Row(terminal.Cyan.Of(rows.ShortID(p.Trace.String())), terminal.Plain.Of(p.End.UTC().Local().Format("Jan _2 15:04")), terminal.Plain.Of(p.Agent),
+		table.Row(terminal.Cyan.Of(rows.ShortID(p.Trace.String())), terminal.Plain.Of(p.End.UTC().Local().Format("Jan 02 15:04")), terminal.Plain.Of(p.Agent),
 			rows.Name(p.Model()), terminal.Plain.Of(p.Project), terminal.Plain.Of(terminal.Duration(p.Split.Active())),
 			stackedBar(&p.Split, 16), terminal.Plain.Of(Explain(p, &r.Norms).Brief))
 	}

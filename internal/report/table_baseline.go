@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,12 +16,6 @@ func (r *Report) printChanges(screen *terminal.Screen) {
 		footnote(screen, "No request ended in that period, so there is nothing to compare with.")
 		return
 	}
-	var hidden []string
-	for _, figure := range []Figure{FirstOutput, FirstByte} {
-		if !slices.Contains(r.shownFigures(), figure) {
-			hidden = append(hidden, figureNames[figure].field)
-		}
-	}
 	screen.Paragraph(nil, terminal.Plain, r.verdicts())
 	screen.Line()
 	table := screen.Table(r.nameColumn(), terminal.Column{},
@@ -28,20 +23,25 @@ func (r *Report) printChanges(screen *terminal.Screen) {
 		terminal.Column{Over: "now", Right: true}, terminal.Column{Over: "now", Title: "n", Right: true},
 		terminal.Column{Title: "CHANGE", Right: true, Drop: 1}, terminal.Column{})
 	r.eachRow(func(name terminal.Text, s *Stats) {
-		changes := r.Changes(s)
-		if len(changes) == 0 && s.Requests > 0 {
+		changes := r.shownChanges(s)
+		if len(r.Changes(s)) == 0 && s.Requests > 0 {
 			table.Row(name, terminal.Dim.Of("not used before"), nil, sampleSize(0), nil, sampleSize(s.Requests), nil, nil)
 		}
 		for _, c := range changes {
-			if slices.Contains(hidden, c.Figure) || c.Before == 0 && c.Now == 0 {
-				continue
-			}
 			table.Row(name, terminal.Plain.Of(c.title), rows.Name(c.spell(c.Before)), sampleSize(c.CountBefore),
-				rows.Name(c.spell(c.Now)), sampleSize(c.CountNow), c.difference(), c.Verdict.cell())
+				rows.Name(c.spell(c.Now)), sampleSize(c.CountNow), c.difference(), c.verdict())
 			name = nil
 		}
 	})
 	table.Flush()
+}
+
+// shownChanges leaves out the figures that the report hides, and those that are 0 in both periods.
+func (r *Report) shownChanges(s *Stats) []Change {
+	return slices.DeleteFunc(r.Changes(s), func(c Change) bool {
+		isHidden := c.Figure == figureNames[FirstOutput].field && !slices.Contains(r.shownFigures(), FirstOutput)
+		return isHidden || c.Before == 0 && c.Now == 0
+	})
 }
 
 // verdicts answers "has it become slower?". It goes by the groups, because a new mix of them moves the total too.
@@ -53,7 +53,7 @@ func (r *Report) verdicts() string {
 	changed := map[Verdict][]string{}
 	for _, s := range groups {
 		titles := map[Verdict][]string{}
-		for _, c := range r.Changes(s) {
+		for _, c := range r.shownChanges(s) {
 			titles[c.Verdict] = append(titles[c.Verdict], strings.TrimSuffix(c.title, " p50"))
 		}
 		name := cmp.Or(s.Key, "unknown")
@@ -94,15 +94,17 @@ func (c *Change) difference() terminal.Text {
 	}
 }
 
-func (v Verdict) cell() terminal.Text {
-	switch v {
+func (c *Change) verdict() terminal.Text {
+	switch c.Verdict {
 	case Worse:
 		return terminal.Red.Of("worse")
 	case Better:
 		return terminal.Green.Of("better")
 	case TooFew:
 		return terminal.Dim.Of("too few")
-	default:
-		return terminal.Dim.Of("not clear")
 	}
+	if math.Abs(c.Now-c.Before) > clearChange*c.Before {
+		return terminal.Dim.Of("within noise")
+	}
+	return terminal.Dim.Of("similar")
 }

@@ -115,7 +115,7 @@ func CSV(screen *terminal.Screen, requests Requests) error {
 // inert keeps a spreadsheet from taking text for a formula.
 func inert(text string) string {
 	text = terminal.Clean(text)
-	if start := strings.TrimSpace(text); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
+	if start := strings.TrimSpace(text); strings.IndexAny(start, "=+-@＝＋－＠") == 0 {
 		return "'" + text
 	}
 	return text
