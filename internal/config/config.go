@@ -33,12 +33,10 @@ func (s Sources) Load(now time.Time) (*Config, error) {
 	c := &Config{File: cmp.Or(s.File, s.Getenv("LLMTAIL_CONFIG"), s.defaultFile())}
 	here := scope{now: now, home: s.Home}
 	c.File, _ = path(c.File, here) // A path cannot fail.
-	fromFile, err := readFile(c.File)
-	if err != nil {
-		return nil, err
-	}
+	fromFile, fileErr := readFile(c.File)
 	defaults, variables, flags := s.entries()
 	if err := errors.Join(
+		fileErr,
 		c.apply(defaults, here),
 		c.apply(fromFile, scope{now: now, home: s.Home, folder: filepath.Dir(c.File)}),
 		c.apply(variables, here),
