@@ -5,6 +5,7 @@ import (
 
 	"llmtail/emit"
 	"llmtail/emit/export"
+	"llmtail/internal/terminal"
 )
 
 // destination opens where to export to, which is nil if none is set, and tells which of the chosen signals it carries.
@@ -14,7 +15,7 @@ func (c *call) destination() (*export.Destination, emit.Signals, error) {
 		return nil, signals, wrongCall{err}
 	}
 	config := c.Export
-	config.Endpoint, config.Protocol, config.Output, config.Stdout = c.Endpoint, c.Protocol, c.Output, c.stdout
+	config.Endpoint, config.Protocol, config.Output, config.Stdout = c.Endpoint, c.Protocol, c.Output, terminal.JSONWriter{Writer: c.stdout}
 	config.Version, config.Headers = buildVersion(), map[string]string{}
 	for _, header := range c.Headers {
 		at := strings.IndexAny(header, "=:")

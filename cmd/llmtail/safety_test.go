@@ -128,12 +128,11 @@ func TestContentShowsInNoOutput(t *testing.T) {
 			}
 		}
 	}
-	agents, _ := builtin.Agents()
-	for _, agent := range agents {
-		wantPhrases(t, outputs["requests --format jsonl"], `"agent":"`+agent.Name+`"`)
-		wantPhrases(t, outputs["tap"], "format "+agent.Name)
+	// The planted logs must still be understood, or their silence would prove nothing.
+	rows := outputs["requests --format jsonl"]
+	if got, want := strings.Count(rows, "\n"), len(requestRows(t, corpus.Dir())); got < want*95/100 || !strings.Contains(rows, `"status_code":400`) {
+		t.Errorf("the planted logs give %d requests of %d, or no 400", got, want)
 	}
-	wantPhrases(t, outputs["requests --format jsonl"], `"status_code":400`)
 }
 
 func TestTextFromLogsStaysText(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -44,6 +45,9 @@ func Clean(text string) string {
 
 // CleanJSON escapes the unsafe characters that JSON allows in a string. The meaning stays the same.
 func CleanJSON(encoded []byte) []byte {
+	if !slices.ContainsFunc(encoded, func(b byte) bool { return b > '~' }) {
+		return encoded
+	}
 	clean := make([]byte, 0, len(encoded))
 	for _, r := range string(encoded) {
 		if r > '~' && isUnsafe(r) {
@@ -53,6 +57,16 @@ func CleanJSON(encoded []byte) []byte {
 		}
 	}
 	return clean
+}
+
+// JSONWriter applies CleanJSON to what is written, which must be whole values.
+type JSONWriter struct{ io.Writer }
+
+func (w JSONWriter) Write(p []byte) (int, error) {
+	if _, err := w.Writer.Write(CleanJSON(p)); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 // WriteJSON writes an indented value that is safe to show.
