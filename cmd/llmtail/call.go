@@ -93,7 +93,7 @@ func (c *call) resolveAgents() error {
 			fitting = names[exact : exact+1]
 		}
 		if len(fitting) != 1 {
-			return wrongCallf("--agent: %q is not one of %s", c.Agents[i], strings.Join(names, ", "))
+			return wrongCallf("%s: %q is not one of %s", c.Places["agent"], c.Agents[i], strings.Join(names, ", "))
 		}
 		c.Agents[i] = fitting[0]
 	}

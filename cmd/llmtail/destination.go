@@ -18,10 +18,7 @@ func (c *call) destination() (*export.Destination, emit.Signals, error) {
 	config.Endpoint, config.Protocol, config.Output, config.Stdout = c.Endpoint, c.Protocol, c.Output, terminal.JSONWriter{Writer: c.stdout}
 	config.Version, config.Headers = buildVersion(), map[string]string{}
 	for _, header := range c.Headers {
-		at := strings.IndexAny(header, "=:")
-		if at < 1 {
-			return nil, signals, wrongCallf("--header: write each as NAME=VALUE")
-		}
+		at := strings.IndexAny(header, "=:") // The setting has made sure of one.
 		config.Headers[strings.TrimSpace(header[:at])] = strings.TrimSpace(header[at+1:])
 	}
 	destination, err := export.Open(config, signals.OTLP())

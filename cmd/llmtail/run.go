@@ -61,7 +61,7 @@ func (c *call) daemonConfig(live *rows.Live) (config daemon.Config, err error) {
 		return config, wrongCall{err}
 	}
 	if config.Listen, err = daemon.ParseListen(c.Listen); err != nil {
-		return config, wrongCallf("--listen: %w", err)
+		return config, wrongCallf("%s: %w", c.Places["listen"], err)
 	}
 	if config.Destination, config.Signals, err = c.destination(); err != nil {
 		return config, err

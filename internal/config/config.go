@@ -30,7 +30,7 @@ type entry struct {
 
 // Load reads every place afresh, so calling it again is a reload. Relative times count from now.
 func (s Sources) Load(now time.Time) (*Config, error) {
-	c := &Config{File: cmp.Or(s.File, s.Getenv("LLMTAIL_CONFIG"), s.defaultFile())}
+	c := &Config{File: cmp.Or(s.File, s.Getenv("LLMTAIL_CONFIG"), s.defaultFile()), Places: map[string]string{}}
 	here := scope{now: now, home: s.Home}
 	c.File, _ = path(c.File, here) // A path cannot fail.
 	fromFile, fileErr := readFile(c.File)
@@ -45,8 +45,8 @@ func (s Sources) Load(now time.Time) (*Config, error) {
 		return nil, err
 	}
 	if !c.Until.IsZero() && !c.Since.Before(c.Until) {
-		return nil, fmt.Errorf("--since (%s) is not before --until (%s), so nothing could match",
-			c.Since.Format(time.RFC3339), c.Until.Format(time.RFC3339))
+		return nil, fmt.Errorf("%s (%s) is not before %s (%s), so nothing could match",
+			c.Places["since"], c.Since.Format(time.RFC3339), c.Places["until"], c.Until.Format(time.RFC3339))
 	}
 	return c, nil
 }
@@ -78,6 +78,7 @@ func (c *Config) apply(entries []entry, in scope) error {
 			problems = append(problems, fmt.Errorf("%s: %w", e.place, err))
 			continue
 		}
+		c.Places[e.setting.Name] = e.place
 		if e.setting.Excludes == "" || e.texts[0] == "" {
 			continue
 		}

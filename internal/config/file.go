@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -79,18 +80,33 @@ func readEntry(key string, value *yaml.Node) (entry, error) {
 	case isNull(value):
 		return e, nil
 	}
+	var err error
+	e.texts, err = readTexts(value, e.setting.Value.arePairs)
+	return e, err
+}
+
+// readTexts reads a value, a list of values or, where pairs are wanted, their mapping.
+func readTexts(value *yaml.Node, arePairs bool) ([]string, error) {
 	value = cmp.Or(value.Alias, value)
-	items := []*yaml.Node{value}
+	items, texts := []*yaml.Node{value}, []string{}
 	if value.Kind == yaml.SequenceNode {
-		items, e.texts = value.Content, []string{}
+		items = value.Content
 	}
 	for _, item := range items {
-		if item = cmp.Or(item.Alias, item); item.Kind != yaml.ScalarNode {
-			return e, errors.New("expected a value or a list of values")
+		var pairs map[string]string
+		switch item = cmp.Or(item.Alias, item); {
+		case isNull(item):
+		case item.Kind == yaml.ScalarNode:
+			texts = append(texts, item.Value)
+		case arePairs && item.Decode(&pairs) == nil:
+			for _, name := range slices.Sorted(maps.Keys(pairs)) {
+				texts = append(texts, name+"="+pairs[name])
+			}
+		default:
+			return nil, errors.New("expected a value or a list of values")
 		}
-		e.texts = append(e.texts, item.Value)
 	}
-	return e, nil
+	return texts, nil
 }
 
 func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }

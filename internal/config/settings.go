@@ -13,6 +13,8 @@ import (
 type Config struct {
 	// File is the YAML file that was read, if any.
 	File string
+	// Places names the flag, variable or line that set each setting, for messages about its value.
+	Places map[string]string
 
 	Paths, Formats []string
 
@@ -82,7 +84,7 @@ var Settings = []Setting{
 		Value: toggle(func(c *Config) *bool { return &c.NoFollow })},
 
 	{Name: "endpoint", Usage: "send OTLP to `URL`; OTEL_EXPORTER_OTLP_* variables work too", Commands: exporting, Excludes: "output",
-		Value: one(func(c *Config) *string { return &c.Endpoint }, text)},
+		Value: one(func(c *Config) *string { return &c.Endpoint }, endpoint)},
 	{Name: "protocol", Usage: "OTLP `PROTOCOL`: grpc, http/protobuf or http/json", Commands: exporting,
 		Value: one(func(c *Config) *string { return &c.Protocol }, choice("grpc", "http/protobuf", "http/json"))},
 	{Name: "output", Usage: "append OTLP/JSON lines to `FILE`; - is standard output", Commands: exporting, Excludes: "endpoint",
@@ -90,7 +92,7 @@ var Settings = []Setting{
 	{Name: "signals", Usage: "`LIST` of what to export: traces, logs, metrics, requests", Default: "traces,logs,metrics", Commands: exporting,
 		Value: list(func(c *Config) *[]string { return &c.Signals }, choice("traces", "logs", "metrics", "requests"))},
 	{Name: "header", Usage: "send the header `NAME=VALUE`; keep a token in the file or a variable, where ps cannot show it", Commands: exporting,
-		Value: list(func(c *Config) *[]string { return &c.Headers }, text)},
+		Value: pairs(func(c *Config) *[]string { return &c.Headers })},
 	{Name: "compression", Usage: "compress requests with `METHOD`: gzip or none", Commands: exporting,
 		Value: one(func(c *Config) *string { return &c.Export.Compression }, choice("gzip", "none"))},
 	{Name: "timeout", Usage: "give up one try at the destination after `LENGTH`, 10s unless set", Commands: exporting,

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"llmtail/emit/export"
+	"llmtail/emit/otlp"
 )
 
 // Value reads a setting's text into its field.
@@ -18,6 +21,8 @@ type Value struct {
 	IsList, IsToggle bool
 	// arePaths says that a variable separates its items as PATH does.
 	arePaths bool
+	// arePairs says that the file may give the items as a mapping.
+	arePairs bool
 	set      func(c *Config, texts []string, in scope) error
 	clear    func(c *Config)
 }
@@ -64,6 +69,18 @@ func list[T any](field func(*Config) *[]T, parse parser[T]) Value {
 	}}
 }
 
+// pairs is a list of NAME=VALUE or NAME: VALUE. A value may be a secret, so no message quotes one.
+func pairs(field func(*Config) *[]string) Value {
+	v := list(field, func(text string, _ scope) (string, error) {
+		if strings.IndexAny(text, "=:") < 1 {
+			return "", errors.New("write each as NAME=VALUE")
+		}
+		return text, nil
+	})
+	v.arePairs = true
+	return v
+}
+
 // paths is a list whose items may hold commas.
 func paths(field func(*Config) *[]string) Value {
 	return Value{IsList: true, arePaths: true, set: func(c *Config, texts []string, in scope) (err error) {
@@ -85,6 +102,16 @@ func parseAll[T any](texts []string, in scope, parse parser[T]) ([]T, error) {
 }
 
 func text(text string, _ scope) (string, error) { return strings.TrimSpace(text), nil }
+
+// endpoint has the exporter judge the address now, so that a mistake is told with its place.
+func endpoint(text string, _ scope) (string, error) {
+	trial := export.Config{Endpoint: text, Protocol: export.HTTPProtobuf, Getenv: func(string) string { return "" }}
+	destination, err := export.Open(trial, []otlp.Signal{otlp.Traces})
+	if destination != nil {
+		err = destination.Close()
+	}
+	return strings.TrimSpace(text), err
+}
 
 func choice(options ...string) parser[string] {
 	return func(text string, _ scope) (string, error) {
