@@ -11,12 +11,8 @@ import (
 	"llmtail/internal/source/framing"
 )
 
-const (
-	// maxGoneParts is how many vanished parts a log remembers, in case they come back under another name.
-	maxGoneParts = 4
-	// crowd is the number of logs beyond which listing a folder is dear.
-	crowd = 32
-)
+// crowd is the number of logs beyond which listing a folder is dear.
+const crowd = 32
 
 // identify matches the log's files to its parts.
 func (v *visit) identify() error {
@@ -130,7 +126,7 @@ func (v *visit) stillHolds(x *file) bool {
 		defer v.putBack(p, c)
 		wasOverwritten := p.Stamp.Size == x.stamp.Size && p.Stamp != x.stamp
 		isDocument := v.Now.Object == framing.Position{File: p.ID}
-		if p.IsCompressed || !c.has(&p.Print, wasOverwritten || isDocument, v.scratch) {
+		if p.IsCompressed || c.isCompressed || !c.has(&p.Print, wasOverwritten || isDocument, v.scratch) {
 			return false
 		}
 	}
@@ -211,70 +207,4 @@ func (v *visit) newPart(x *file, c *content) *part {
 	}
 	p.Print.absorb(head[:min(n, headBytes)], 0)
 	return p
-}
-
-// arrange puts the parts in their files' order, after those that have no file.
-func (v *visit) arrange(found map[*file]*part) {
-	var parts []*part
-	for _, p := range v.Parts {
-		if isLeaving(p) {
-			v.lose(p)
-		}
-		if p.file == nil {
-			parts = append(parts, p)
-		}
-	}
-	for len(parts) > maxGoneParts {
-		v.abandon(v.log, parts[0])
-		v.release(parts[0])
-		parts = parts[1:]
-	}
-	isAfterNew, isOutOfOrder := false, false
-	for _, x := range v.files {
-		if p := found[x]; p != nil && x.twin == nil {
-			v.LastID++
-			p.ID = v.LastID
-			v.bind(p, x)
-			isAfterNew = isAfterNew || !p.IsIgnored
-		}
-		if x.part != nil {
-			parts = append(parts, x.part)
-			isOutOfOrder = isOutOfOrder || isAfterNew && x.part.IsBegun
-		}
-	}
-	v.Parts = parts
-	if isOutOfOrder {
-		v.startOver()
-	}
-	if len(parts) > 0 {
-		v.byName[v.name()] = v.log
-		v.noteChange(v.log)
-	}
-}
-
-// lose notes that no file holds a part any more.
-func (v *visit) lose(p *part) {
-	p.IsGone = true
-	v.strand(p)
-	if p.stray != nil {
-		info, err := p.stray.Stat()
-		p.IsRotated = p.IsRotated || err == nil && hasName(info)
-	} else {
-		v.abandon(v.log, p)
-	}
-}
-
-// startOver reads the whole log again, because an older file has turned up behind those already read.
-func (v *visit) startOver() {
-	v.stopUnpacking(v.log)
-	v.goBackTo(nil)
-	for _, p := range v.Parts {
-		if p.file != nil {
-			p.rewind()
-		}
-	}
-}
-
-func (p *part) rewind() {
-	p.Cursor, p.searched, p.IsBegun, p.IsRead = framing.Cursor{}, 0, false, false
 }

@@ -100,7 +100,12 @@ func (x *file) isRead() bool {
 	if p := x.part; p != nil {
 		return p.IsRead && !p.IsRecent && p.Stamp == x.stamp
 	}
-	return x.stamp.Size == 0 || x.isTwin()
+	return x.isBlank() || x.isTwin()
+}
+
+// isBlank also holds for compressed data that is still too short to show that it is.
+func (x *file) isBlank() bool {
+	return x.stamp.Size == 0 || x.stamp.Size < source.MagicBytes && source.RotationOf(x.name).Compressed
 }
 
 func (x *file) bytesBehind() int64 {

@@ -365,3 +365,38 @@ func TestUTF16IsRefusedByName(t *testing.T) {
 		t.Errorf("no warning in %q", &r.warnings)
 	}
 }
+
+func TestCompressedIntoTheInodeThatTheLogHad(t *testing.T) {
+	liveAndRestarted(t, func(r *rig, pause func()) {
+		r.add("a.log", records("a"))
+		r.want("a")
+		pause()
+		r.rename("a.log", "a.log.1.gz")
+		r.write("a.log.1.gz", gzipped(records("a b")))
+		r.add("a.log", records("c"))
+		r.want("a>b b>c")
+	})
+}
+
+func TestCompressedDataThatIsOnlyOneByteLong(t *testing.T) {
+	r := newRig(t)
+	r.add("a.log.1", records("a"))
+	r.want("a")
+	r.write("a.log.1.gz", gzipped(records("a"))[:1])
+	r.want("")
+	r.compress("a.log.1")
+	r.want("")
+}
+
+func TestAFileDeletedDuringABacklogKeepsItsPlace(t *testing.T) {
+	r := newRig(t)
+	r.add("a.log", records("a"))
+	r.want("a")
+	r.rename("a.log", "a.log.1")
+	r.add("a.log", records("b"))
+	r.want("a>b")
+	r.add("a.log.1", records("c"))
+	r.add("a.log", records("d"))
+	r.remove("a.log")
+	r.want("b>c c>d")
+}

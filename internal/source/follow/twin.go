@@ -2,6 +2,7 @@ package follow
 
 import (
 	"bytes"
+	"slices"
 
 	"llmtail/internal/source"
 )
@@ -13,7 +14,7 @@ const likenessBytes = 256
 // copytruncate and compression leave for a while. It reports whether that is x.
 func (v *visit) isTwin(x *file, c *content, likeness map[*file][]byte) bool {
 	for _, y := range v.files {
-		if y == x || y.twin != nil || !c.afford(likenessBytes) {
+		if y == x || y.twin != nil || !v.mayBeTwins(x, y) || !c.afford(likenessBytes) {
 			continue
 		}
 		a, b := v.likenessOf(x, likeness), v.likenessOf(y, likeness)
@@ -38,6 +39,20 @@ func (v *visit) isTwin(x *file, c *content, likeness map[*file][]byte) bool {
 			isRead := y.part != nil && y.part.Cursor.Offset >= length
 			x.twin = &twin{of: y, stamp: x.stamp, ofStamp: y.stamp, isRead: isRead}
 			return true
+		}
+	}
+	return false
+}
+
+// mayBeTwins holds for a file and its compressed form, and for the live file and the one that copytruncate would fill.
+func (l *log) mayBeTwins(x, y *file) bool {
+	a, b := source.RotationOf(x.name), source.RotationOf(y.name)
+	if a.IsRotated() == b.IsRotated() {
+		return a.SameAge(b)
+	}
+	for _, z := range slices.Backward(l.files) {
+		if newest := source.RotationOf(z.name); newest.IsRotated() {
+			return newest.SameAge(a) || newest.SameAge(b)
 		}
 	}
 	return false
