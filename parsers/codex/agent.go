@@ -22,9 +22,10 @@ var Agent = &parsers.Agent{
 		Name: "codex",
 		Sources: []fact.Source{
 			{Name: textLogFormat.Name, TimingRank: 1, IdentityRank: 2, Sees: fact.Anyone},
-			{Name: rolloutFormat.Name, TimingRank: 2, IdentityRank: 1, Sees: fact.Anyone},
+			// It tells of a request only at its end, by when the text log's retries have left under an id.
+			{Name: rolloutFormat.Name, TimingRank: 2, IdentityRank: 1, Sees: fact.Anyone, Batched: true},
 			// It shows only the failure of a turn, so nothing waits for it.
-			{Name: execFormat.Name, TimingRank: 3, IdentityRank: 3},
+			{Name: execFormat.Name, TimingRank: 3, IdentityRank: 3, Batched: true},
 		},
 		JoinWindow: 750,
 		NoteWindow: 150,

@@ -1,6 +1,7 @@
 package codex_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -62,4 +63,12 @@ func TestMergedStreamsGiveOneFailure(t *testing.T) {
 	if skipped := parsertest.Decode(t, agents, "out.jsonl", []byte(started+"\n")).Skipped; !slices.Equal(skipped, []parsers.Reading{parsers.Undated}) {
 		t.Errorf("without a runtime's stamps, skipped %v", skipped)
 	}
+}
+
+// A follower exports a retry before the rollout has told of its request.
+func TestRolloutLeavesTheTextLogsIDAlone(t *testing.T) {
+	files := textLog(headers(200, 503), headers(500, 200), done(900))
+	alone := rows(t, files)[0]
+	maps.Copy(files, mainRollout(turn(1), answer(900), usageRecord(901, 100)))
+	parsertest.Expect(t, rows(t, files), row{"id": alone["id"], "attempt": 2, "project": "shop"})
 }
