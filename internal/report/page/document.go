@@ -118,7 +118,7 @@ func (p *Page) HTML(r *report.Report) ([]byte, error) {
 	).Replace(skeleton)), nil
 }
 
-// joinAssets goes by name. The scripts share one scope, and only main.js does more than declare.
+// joinAssets goes by name. The scripts share one scope, and main.js starts them.
 func joinAssets(pattern string) (string, error) {
 	names, err := fs.Glob(assets, pattern)
 	var joined []byte

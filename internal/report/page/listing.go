@@ -1,16 +1,22 @@
 package page
 
 import (
+	"slices"
+
 	"llmtail/correlate"
 	"llmtail/internal/report"
 	"llmtail/internal/rows"
+	"llmtail/internal/terminal"
 	"llmtail/parsers/fact"
 	"llmtail/timing"
 )
 
 // The waterfalls of whole prompts share room for mostSegments bars, slowest request first, and one takes at most a tenth.
-// A request's own waterfall is always there.
-const mostSegments = 30_000
+// A request's own waterfall is always there, with endSteps at either end of a long run of attempts.
+const (
+	mostSegments = 30_000
+	endSteps     = 16
+)
 
 // listedRequest is a row of the table, and what opening it shows.
 type listedRequest struct {
@@ -122,14 +128,28 @@ func (s *story) addSteps(steps []*report.Step, origin fact.Time, depth int) {
 	for _, from := range steps {
 		to := step{
 			Depth: depth, Kind: from.Kind, Label: shown(from.Label), Note: plain(from.Note),
-			Start: int64(from.Start - origin), Length: orNull(from.Length), id: from.ID,
+			Start: int64(max(from.Start-origin, 0)), Length: orNull(from.Length), id: from.ID,
 		}
 		for _, segment := range from.Segments {
 			to.Segments = append(to.Segments, [3]int64{int64(segment.Phase), int64(segment.Start - from.Start), segment.Length()})
 		}
 		s.Steps = append(s.Steps, to)
-		s.addSteps(from.Steps, origin, depth+1)
+		s.addSteps(stepsUnder(from), origin, depth+1)
 	}
+}
+
+func stepsUnder(parent *report.Step) []*report.Step {
+	steps := parent.Steps
+	if parent.Kind != report.RequestStep || len(steps) <= 2*endSteps+1 {
+		return steps
+	}
+	middle := steps[endSteps : len(steps)-endSteps]
+	fold := &report.Step{Kind: "folded", Label: "… " + terminal.Counted(len(middle), "more step")}
+	fold.Start, fold.End = middle[0].Start, middle[len(middle)-1].End
+	if length := fold.End.Since(fold.Start); length.Value > 0 {
+		fold.Length, fold.Segments = length, []timing.Segment{{Phase: timing.Retrying, Start: fold.Start, End: fold.End}}
+	}
+	return slices.Concat(steps[:endSteps], []*report.Step{fold}, steps[len(steps)-endSteps:])
 }
 
 func (s *story) size() (segments int) {

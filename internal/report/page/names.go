@@ -11,7 +11,7 @@ import (
 const (
 	// mostSeries and mostStatuses bound the page. Beyond them, the rarest names share one entry.
 	mostSeries   = 300
-	mostStatuses = 16
+	mostStatuses = 40
 	// longestText is in columns.
 	longestText = 400
 )

@@ -45,7 +45,7 @@ const FIGURES = [
   { field: "first_byte_ms", title: "First byte", meaning: "From the final attempt's start to its first event of any kind" },
   { field: "output_tokens_per_second", title: "Tokens/s", meaning: "Output tokens over the time spent generating" },
 ];
-const [DURATION, TTFT, FIRST_OUTPUT, FIRST_BYTE, SPEED] = FIGURES.keys();
+const [DURATION, TTFT, FIRST_OUTPUT, , SPEED] = FIGURES.keys();
 
 /** @returns {Promise<Data>} */
 function loadData() {

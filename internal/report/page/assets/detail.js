@@ -1,9 +1,17 @@
 // The dialog that tells one request's story, and its prompt's.
 
-/** @param {string[] | undefined} sentences @param {string} className */
-function bullets(sentences, className) {
-  return sentences ? html("ul", { class: className }, ...sentences.map((sentence) =>
-    html("li", {}, ...sentence.split("`").map((part, i) => (i % 2 ? html("code", {}, part) : part))))) : "";
+/** @param {Story} story */
+function findings(story) {
+  return story.findings ? html("ul", {}, ...story.findings.map((finding) => html("li", {}, finding))) : "";
+}
+
+/** The sentences name switches between backquotes. @param {ListedRequest} request */
+function blindSpots({ unknown }) {
+  return unknown ? [
+    html("h3", {}, "What the logs cannot tell"),
+    html("ul", { class: "dim" }, ...unknown.map((sentence) =>
+      html("li", {}, ...sentence.split("`").map((part, i) => (i % 2 ? html("code", {}, part) : part))))),
+  ] : [];
 }
 
 /** @param {ListedRequest} request */
@@ -24,7 +32,7 @@ function promptStory(data, request) {
   if (requests + tools === 1) return [];
   return [
     html("h3", {}, `Its prompt, ${id} `, html("small", {}, `${counted(requests, "request")}, ${counted(tools, "tool call")}`)),
-    html("p", {}, story.headline), bullets(story.findings, ""),
+    html("p", {}, story.headline), findings(story),
     story.steps ? waterfall(data, story, request.row) : html("div", { class: "waterfall" }, phaseStack(data, story.time, story.length)),
     phaseLegend(data, story.time),
     story.steps ? "" : html("p", { class: "dim" }, "The page has no room for this prompt's steps. ", html("code", {}, `llmtail explain ${request.id}`), " shows them."),
@@ -66,9 +74,9 @@ class Detail {
     byId("next").ariaDisabled = String(index === requests.length - 1);
     byId("story").replaceChildren(
       html("p", { class: "dim" }, about.filter(Boolean).join(" · ")),
-      html("p", { class: "headline" }, story.headline), bullets(story.findings, ""),
+      html("p", { class: "headline" }, story.headline), findings(story),
       waterfall(data, story, -1), phaseLegend(data, story.time), ...requestFacts(request), ...promptStory(data, request),
-      request.unknown ? html("h3", {}, "What the logs cannot tell") : "", bullets(request.unknown, "dim"),
+      ...blindSpots(request),
     );
     if (!this.dialog.open) this.dialog.showModal();
     if (!this.dialog.contains(document.activeElement)) byId("close").focus();

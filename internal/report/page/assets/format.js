@@ -13,11 +13,18 @@ function counted(n, noun) {
   return `${spellCount(n)} ${noun}${n === 1 ? "" : "s"}`;
 }
 
+/** Rounds an exact half to even, as Go does and toFixed does not. @param {number} value @param {1 | 2} digits */
+function fixed(value, digits) {
+  const scaled = value * 10 ** digits;
+  const isHalfAboveEven = Number.isInteger(8 * value) && scaled % 2 === 0.5;
+  return (isHalfAboveEven ? Math.floor(scaled) / 10 ** digits : value).toFixed(digits);
+}
+
 /** @param {number | null} ms */
 function spellDuration(ms) {
   if (ms === null) return UNKNOWN;
   if (ms < 1000) return `${ms}ms`;
-  if (ms < 59950) return `${(ms / SECOND).toFixed(ms < 9995 ? 2 : 1)}s`;
+  if (ms < 59950) return `${fixed(ms / SECOND, ms < 9995 ? 2 : 1)}s`;
   const seconds = Math.round(ms / SECOND);
   const [count, large, small] = seconds < 3600 ? [seconds, "m", "s"] : [Math.round(seconds / 60), "h", "m"];
   return `${Math.floor(count / 60)}${large}${String(count % 60).padStart(2, "0")}${small}`;
@@ -26,7 +33,7 @@ function spellDuration(ms) {
 /** Speed comes in hundredths. @param {number} figure @param {number | null} value */
 function spellFigure(figure, value) {
   if (figure !== SPEED || value === null) return spellDuration(value);
-  return spellCount(value < 1000 ? Math.round(value / 10) / 10 : Math.round(value / 100));
+  return spellCount(value < 1000 ? Number(fixed(value / 100, 1)) : Math.round(value / 100));
 }
 
 /** Drops the zeros of a round number. @param {number} figure @param {number} value */
@@ -38,7 +45,7 @@ function spellTick(figure, value) {
 function spellShare(part, whole) {
   const percent = 100 * part / whole;
   if (whole === 0) return UNKNOWN;
-  if (part > 0 && percent < 9.95) return percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+  if (part > 0 && percent < 9.95) return percent < 0.05 ? "<0.1%" : `${fixed(percent, 1)}%`;
   return part < whole && percent >= 99.5 ? ">99%" : `${Math.round(percent)}%`;
 }
 

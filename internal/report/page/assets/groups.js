@@ -25,7 +25,8 @@ function showGroups(subset, figure, dimension, choose) {
     .filter(({ part }) => part.requests > 0)
     .map((group) => ({ ...group, sample: group.part.sample(figure) }))
     .sort((a, b) => b.part.requests - a.part.requests);
-  const ends = groups.flatMap(({ sample }) => (sample.count > 0 ? [sample.bins[0][0], sample.bins[sample.bins.length - 1][0]] : []));
+  // A few instant failures would otherwise take half of the axis.
+  const ends = groups.flatMap(({ sample }) => (sample.count > 0 ? [nearestRank(sample, 1), nearestRank(sample, 100)] : []));
   const scale = logScale(figure, Math.min(...ends), Math.max(...ends), innerWidth < 860 ? 2 : 7);
   /** @typedef {(typeof groups)[number]} Group */
   /** @type {Column<Group>[]} */

@@ -39,6 +39,7 @@ class RequestList {
       this.sortedBy,
       { title: "Phases", heading: "", class: "plot", cell: (r) => phaseStack(data, r.story.time, this.longest) },
       figureColumn(TTFT, "medium"),
+      figureColumn(FIRST_OUTPUT, "wide"),
       figureColumn(SPEED, "wide"),
       { title: "Tokens out", class: "wide", cell: (r) => spellCount(r.output), order: (r) => r.output },
       { title: "Outcome", class: "text wide", cell: (r) => html("span", { class: r.failure ? "bad" : "" }, outcomeOf(r)), order: (r) => r.retries + (r.failure ? 1e6 : 0) },
@@ -99,11 +100,17 @@ class RequestList {
     this.columns.forEach((column, i) => {
       this.headers[i].ariaSort = column !== this.sortedBy ? null : this.isDescending ? "descending" : "ascending";
     });
-    const listed = this.candidates.length;
-    const basis = listed === this.selected ? `all ${counted(listed, "request")}` : `the slowest ${spellCount(listed)} of ${counted(this.selected, "request")}`;
-    byId("listed").textContent = this.rows.length < listed ? `${spellCount(this.rows.length)} found among ${basis}` : basis;
+    byId("listed").textContent = this.caption();
     this.shown = ROWS_AT_FIRST;
     this.draw(0);
+  }
+
+  caption() {
+    const [listed, selected] = [this.candidates.length, counted(this.selected, "request")];
+    if (this.selected === 0) return "no request passes the filters";
+    if (listed === 0) return `none of these ${selected} is among the ${spellCount(this.data.requests.length)} that the page lists`;
+    const basis = listed === this.selected ? `all ${selected}` : `the slowest ${spellCount(listed)} of ${selected}`;
+    return this.rows.length < listed ? `${spellCount(this.rows.length)} found among ${basis}` : basis;
   }
 
   /** One row at a time is a tab stop, and the arrow keys reach the others. @param {number} stop */

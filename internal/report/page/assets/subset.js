@@ -23,6 +23,12 @@ function passes(data, { place, period }, item) {
     (period === null || start >= period.from && start < period.to);
 }
 
+/** @param {Pick<Sample, "bins" | "count">} sample Not empty. @param {number} percent */
+function nearestRank({ bins, count }, percent) {
+  let rank = Math.ceil(percent * count / 100);
+  return bins[bins.findIndex((bin) => (rank -= bin[1]) <= 0)][0];
+}
+
 /** The requests that pass a filter. */
 class Subset {
   /** @param {Data} data @param {Filter} filter @param {Cell[]} candidates */
@@ -58,10 +64,7 @@ class Subset {
     counts.forEach((count, level) => count > 0 && bins.push([this.data.levels[level], count]));
     const count = bins.reduce((total, bin) => total + bin[1], 0);
     const exact = count > 0 ? this.exactPercentiles()?.[figure] : PERCENTS.map(() => null);
-    const percentiles = exact ?? PERCENTS.map((percent) => {
-      let rank = Math.ceil(percent * count / 100);
-      return bins.find((bin) => (rank -= bin[1]) <= 0)?.[0] ?? null;
-    });
+    const percentiles = exact ?? PERCENTS.map((percent) => nearestRank({ bins, count }, percent));
     return { count, bins, percentiles, isApproximate: !exact && this.data.error > 0 };
   }
 

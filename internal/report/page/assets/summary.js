@@ -46,11 +46,11 @@ function showStatuses(subset) {
     status, retries: subset.sum((cell) => cell.retries?.[number] ?? 0), finals: subset.sum((cell) => cell.finals?.[number] ?? 0),
   })).filter((row) => row.retries + row.finals > 0).sort((a, b) => b.retries + b.finals - a.retries - a.finals);
   const most = Math.max(...rows.map((row) => row.retries + row.finals));
-  byId("statuses-basis").textContent = `${spellCount(subset.sighted)} of ${counted(subset.requests, "request")} would show a retry`;
+  byId("statuses-basis").textContent = `logs can show retries for ${spellCount(subset.sighted)} of ${counted(subset.requests, "request")}`;
   fillTable("statuses", [
     { title: "Status", class: "text", cell: (row) => row.status },
     { title: "Retries", heading: html("span", { class: "keyed retried" }, "Retries"), cell: (row) => spellCount(row.retries) },
-    { title: "Failed", heading: html("span", { class: "keyed retrying" }, "Failed"), hint: "Requests that ended with it", cell: (row) => spellCount(row.finals) },
-    { title: "", class: "plot", cell: (row) => stack([{ tone: "retried", length: row.retries }, { tone: "retrying", length: row.finals }], most) },
+    { title: "Failed", heading: html("span", { class: "keyed failed" }, "Failed"), hint: "Requests that ended with it", cell: (row) => spellCount(row.finals) },
+    { title: "", class: "plot", cell: (row) => stack([{ tone: "retried", length: row.retries }, { tone: "failed", length: row.finals }], most) },
   ], rows, "The logs show no failed attempt.");
 }

@@ -2,14 +2,16 @@
 
 /** @typedef {Period & {part: Subset, sample: Sample}} Slot */
 
-const PLOT = { left: 46, right: 6, top: 8, bottom: 178, barsTop: 194, barsBottom: 232, height: 252 };
+const PLOT = { left: 46, right: 6, top: 8, bottom: 178, barsTop: 202, barsBottom: 242, height: 262 };
 
 /** Cuts a subset into as many slots as have room. @param {Subset} subset @param {number} figure @param {number} width @returns {Slot[]} */
 function slotsOf(subset, figure, width) {
   const { data, cells, filter } = subset;
   if (cells.length === 0) return [];
   const { from, to } = filter.period ?? periodOf(data, cells);
-  const length = data.slotLengths.find((ms) => (to - from) / ms <= width / 6) ?? Math.max(...data.slotLengths);
+  // The percentiles of a handful of requests are only noise, so few requests get few slots.
+  const most = Math.min(width / 11, Math.max(subset.requests / 3, 48));
+  const length = data.slotLengths.find((ms) => (to - from) / ms <= most) ?? Math.max(...data.slotLengths);
   const slots = [];
   for (let start = data.origin + Math.floor((from - data.origin) / length) * length; start < to; start += length) {
     const period = { from: Math.max(start, filter.period?.from ?? start), to: Math.min(start + length, filter.period?.to ?? Infinity) };
@@ -25,7 +27,7 @@ class TimelinePlot {
     this.slots = slots;
     this.figure = figure;
     this.width = width;
-    this.pitch = (width - PLOT.left - PLOT.right) / Math.max(slots.length, 1);
+    this.pitch = Math.max(width - PLOT.left - PLOT.right, 0) / Math.max(slots.length, 1);
     this.cursor = svg("rect", { class: "cursor", y: 0, height: PLOT.barsBottom, width: 0 });
     this.element = svg("svg", { height: PLOT.height, "aria-hidden": "true" }, ...this.percentiles(), ...this.volumes(), ...this.dates(), this.cursor);
   }
@@ -73,9 +75,9 @@ class TimelinePlot {
     const most = Math.max(1, ...this.slots.map(({ part }) => part.requests));
     const width = Math.min(this.pitch * 0.8, 40);
     const bars = this.slots.flatMap(({ part }, index) =>
-      Object.entries({ volume: part.requests, retried: part.retried, retrying: part.failures }).filter(([, count]) => count > 0)
+      Object.entries({ volume: part.requests, retried: part.retried, failed: part.failures }).filter(([, count]) => count > 0)
         .sort((a, b) => b[1] - a[1]).map(([tone, count]) => {
-          const height = Math.max((PLOT.barsBottom - PLOT.barsTop) * count / most, 1);
+          const height = Math.max((PLOT.barsBottom - PLOT.barsTop) * count / most, 0.6);
           return svg("rect", { class: tone, x: this.x(index + 0.5) - width / 2, y: PLOT.barsBottom - height, width, height });
         }));
     return [...this.rule(PLOT.barsTop, most.toLocaleString("en-US", { notation: "compact" })), ...this.rule(PLOT.barsBottom, "0"), ...bars];
