@@ -105,3 +105,15 @@ func TestALaterStatusDecidesTheText(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestTimesInOtherSpellings(t *testing.T) {
+	const moment = fact.Time(1798912477500)
+	for text, want := range map[string]fact.Time{
+		"2027-01-02T17:54:37.5Z": moment, "2027-01-02 17:54:37.500Z": moment, "2027-01-02T18:54:37.500+0100": moment,
+		"2027-01-02 17:54:37.5+00": moment, "2027-01-02T17:54:37.500": 0, "9999-01-02T17:54:37Z": 0, "": 0,
+	} {
+		if got := fact.ParseTime(text); got != want {
+			t.Errorf("%q is %v, want %v", text, got, want)
+		}
+	}
+}

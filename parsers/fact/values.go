@@ -30,11 +30,20 @@ func TimeOf(t time.Time) Time {
 	return Time(t.UnixMilli())
 }
 
-// ParseTime reads an RFC 3339 time. Anything else is unknown, as is a year that OTLP cannot carry.
+var timeLayouts = [...]string{
+	time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07",
+}
+
+// ParseTime reads an RFC 3339 time, also as other tools respell it. Anything else is unknown,
+// as is a time without a zone, or a year that OTLP cannot carry.
 func ParseTime(text string) Time {
-	t, err := time.Parse(time.RFC3339Nano, text)
-	if ms := t.UnixMilli(); err == nil && ms > 0 && ms < math.MaxInt64/1_000_000 {
-		return Time(ms)
+	if len(text) < len("2006-01-02T15:04:05Z") || text[4] != '-' {
+		return 0
+	}
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, text); err == nil && t.UnixMilli() > 0 && t.UnixMilli() < math.MaxInt64/1_000_000 {
+			return Time(t.UnixMilli())
+		}
 	}
 	return 0
 }
