@@ -75,19 +75,25 @@ func (c Case) Logs(t testing.TB) map[string][]byte {
 	return logs
 }
 
-// Read returns a file of the corpus, undoing the gzip that keeps the large ones small.
+// Read is ReadFile for a test.
 func Read(t testing.TB, path string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(path)
-	must(t, err)
-	if !strings.HasSuffix(path, ".gz") {
-		return data
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(data))
-	must(t, err)
-	data, err = io.ReadAll(reader)
+	data, err := ReadFile(path)
 	must(t, err)
 	return data
+}
+
+// ReadFile returns a file of the corpus, undoing the gzip that keeps the large ones small.
+func ReadFile(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil || !strings.HasSuffix(path, ".gz") {
+		return data, err
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(reader)
 }
 
 func must(t testing.TB, err error) {

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"llmtail/bench/logs"
+)
+
+var tables = []struct {
+	name string
+	make func(*bench) error
+}{
+	{"ccusage", besideCcusage},
+	{"collector", besideCollector},
+	{"archives", besideDecompressors},
+	{"formats", eachFormat},
+	{"commands", eachCommand},
+	{"scale", atScale},
+}
+
+func heading(titles ...any) {
+	row(titles...)
+	fmt.Println(strings.Repeat("|---", len(titles)) + "|")
+}
+
+func row(cells ...any) {
+	for _, cell := range cells {
+		fmt.Print("| ", cell, " ")
+	}
+	fmt.Println("|")
+}
+
+func describe(name string, in logs.Written) string {
+	return fmt.Sprintf("%s: %s, %s files, %s requests", name, humanize.Bytes(uint64(in.Bytes)), humanize.Comma(int64(in.Files)), humanize.Comma(int64(in.Requests)))
+}
+
+func ratio[T time.Duration | float64](a, b T) string { return fmt.Sprintf("%.1f×", float64(a)/float64(b)) }
