@@ -38,4 +38,6 @@ func describe(name string, in logs.Written) string {
 	return fmt.Sprintf("%s: %s, %s files, %s requests", name, humanize.Bytes(uint64(in.Bytes)), humanize.Comma(int64(in.Files)), humanize.Comma(int64(in.Requests)))
 }
 
-func ratio[T time.Duration | float64](a, b T) string { return fmt.Sprintf("%.1f×", float64(a)/float64(b)) }
+func ratio[T time.Duration | float64](a, b T) string {
+	return fmt.Sprintf("%.1f×", float64(a)/float64(b))
+}
