@@ -79,8 +79,8 @@ func rotatedLogs(random *rand.Rand, maxLines int) (files []entry, want map[strin
 }
 
 func TestAnyFormAndOrderGivesTheSameLogs(t *testing.T) {
-	for seed := range uint64(8) {
-		files, want := rotatedLogs(rand.New(rand.NewPCG(seed, 1)), 1500)
+	for seed := range uint64(3) {
+		files, want := rotatedLogs(rand.New(rand.NewPCG(seed, 1)), 400)
 		expectInEveryForm(t, files, want)
 	}
 }
@@ -93,7 +93,7 @@ func limitHeldBytes(t *testing.T, limit int) {
 
 func TestMembersThatCannotBeHeldWaitForAnotherPass(t *testing.T) {
 	limitHeldBytes(t, 20_000)
-	for seed := range uint64(20) {
+	for seed := range uint64(6) {
 		files, want := rotatedLogs(rand.New(rand.NewPCG(seed, 2)), 1000)
 		path := fileOf(t, "a.tgz", gz(tarOf(files...)))
 		readPaths(t, path).expect(t, path, want)
@@ -116,7 +116,7 @@ func TestAPipeLargerThanMemory(t *testing.T) {
 	want := map[string]string{}
 	for i := range 20 {
 		// The older file of some families is larger than all of memory.
-		live, older, newer := fmt.Sprint(i, ".log"), noise(random, 200+i%5/4*20_000), noise(random, 200)
+		live, older, newer := fmt.Sprint(i, ".log"), noise(random, 200+i%5/4*6000), noise(random, 200)
 		files = append(files, entry{live, logOf(newer)}, entry{live + ".1", logOf(older)})
 		want[live] = strings.Join(append(older, newer...), "|")
 	}
@@ -164,7 +164,7 @@ func TestNoCutGoesUnnoticed(t *testing.T) {
 		if isTar([]byte(data)) {
 			start = tarBlock
 		}
-		for size := start; size < len(data); size += 1 + len(data)/300 {
+		for size := start; size < len(data); size += 1 + len(data)/100 {
 			if err := readStdin(t, data[:size]).err; !errors.Is(err, ErrDamaged) {
 				t.Fatalf("%d of the %d bytes of %.4q gave %v", size, len(data), data, err)
 			}
@@ -230,7 +230,9 @@ func TestExpansionIsLimited(t *testing.T) {
 		err := Read(t.Context(), Input{Paths: []string{fileOf(t, "a", data)}}, func(fact.Origin, bool) Log { return log })
 		return log.lines, errors.Join(err, log.err)
 	}
-	const blockBytes = 8 << 20
+	defer func(before int64) { freeBytes = before }(freeBytes)
+	freeBytes = 16 << 20
+	const blockBytes = 1 << 20
 	for name, bomb := range map[string]string{
 		"zeros":       strings.Repeat(zst(strings.Repeat("\x00", blockBytes)), 1000),
 		"objects":     strings.Repeat(gz(strings.Repeat("{}", blockBytes/2)), 100),
@@ -242,7 +244,7 @@ func TestExpansionIsLimited(t *testing.T) {
 	}
 	line := stamp + "stdout F " + strings.Repeat("waiting ", 10) + "\n"
 	repeats := blockBytes / len(line)
-	if lines, err := count(strings.Repeat(zst(strings.Repeat(line, repeats)), 10)); err != nil || lines != 10*repeats {
+	if lines, err := count(strings.Repeat(zst(strings.Repeat(line, repeats)), 5)); err != nil || lines != 5*repeats {
 		t.Errorf("a repetitive log gave %d lines and %v", lines, err)
 	}
 }

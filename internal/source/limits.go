@@ -14,8 +14,7 @@ const (
 
 	// A file may expand to freeBytes plus maxRatio times its size. gzip packs a log that repeats one
 	// line by about 300, and a run of one byte by 1,000.
-	freeBytes = 1 << 30
-	maxRatio  = 500
+	maxRatio = 500
 	// These take time however short they are, so each counts as some more bytes.
 	memberCost = 4 << 10
 	lineCost   = 64
@@ -31,6 +30,9 @@ const (
 	// manyFiles is how many an archive may have without the lease.
 	manyFiles = 10_000
 )
+
+// freeBytes is how far even the smallest file may expand. Tests lower it.
+var freeBytes int64 = 1 << 30
 
 var (
 	errNesting = fmt.Errorf("%w: more than %d layers of archives and compression; unpack the outer ones first", ErrLimit, maxLayers)

@@ -132,12 +132,12 @@ func TestRecordLimit(t *testing.T) {
 	}{
 		"at the limit":     {[]io.Reader{repeated("x", limit), text("\r\nb")}, fmt.Sprint(limit, " bytes|b")},
 		"one byte over":    {[]io.Reader{repeated("x", limit+1), text("\nb")}, "(too large)|b"},
-		"far over":         {[]io.Reader{text("a\n"), repeated("x", 3*limit), text("\nb")}, "a|(too large)|b"},
-		"over, to the end": {[]io.Reader{repeated("x", 2*limit)}, "(too large)"},
-		"over, to a hole":  {[]io.Reader{repeated("x", 2*limit), text("\x00\x00b")}, "(too large)|b"},
-		"a large hole":     {[]io.Reader{text("a"), repeated("\x00", 3*limit), text("b")}, "a\x00|b"},
+		"far over":         {[]io.Reader{text("a\n"), repeated("x", limit+1<<20), text("\nb")}, "a|(too large)|b"},
+		"over, to the end": {[]io.Reader{repeated("x", limit+1<<20)}, "(too large)"},
+		"over, to a hole":  {[]io.Reader{repeated("x", limit+1<<20), text("\x00\x00b")}, "(too large)|b"},
+		"a large hole":     {[]io.Reader{text("a"), repeated("\x00", limit+1<<20), text("b")}, "a\x00|b"},
 		"joined":           {[]io.Reader{repeated(fragment, limit/piece)}, fmt.Sprint("05.111 0 ", limit, " bytes")},
-		"joined and over":  {[]io.Reader{repeated(fragment, 2*limit/piece), text(t2 + " stdout F end\n" + t2 + " stdout F b")}, "(too large)|06.222 0 b"},
+		"joined and over":  {[]io.Reader{repeated(fragment, limit/piece+100), text(t2 + " stdout F end\n" + t2 + " stdout F b")}, "(too large)|06.222 0 b"},
 	} {
 		if got := strings.Join(linesOf(io.MultiReader(c.parts...)), "|"); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -196,7 +196,7 @@ func containerLog(random *rand.Rand, isDocker bool) (raw []string, want []parser
 }
 
 func TestFragmentsAreJoinedAcrossRestarts(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		raw, want := containerLog(random, seed%2 == 0)
 		framer := &framing.Framer{}

@@ -49,20 +49,21 @@ func (s *Scanner) Scan() bool {
 	s.tooLarge = false
 	for {
 		data := s.buf.bytes
-		if i := bytes.IndexByte(data[s.searched:s.nul], '\n'); i >= 0 {
+		switch i := bytes.IndexByte(data[s.searched:s.nul], '\n'); {
+		case i >= 0:
 			s.inHole = false
 			if end := s.searched + i; s.take(end, end+1) {
 				return true
 			}
-		} else if s.nul < len(data) {
+		case s.nul < len(data):
 			if s.takeHole() {
 				return true
 			}
-		} else if !s.inLargeLine && len(data)-s.next > maxRawBytes {
+		case !s.inLargeLine && len(data)-s.next > maxRawBytes:
 			s.take(s.next, len(data))
 			s.tooLarge, s.inLargeLine = true, true
 			return true
-		} else if !s.fill() {
+		case !s.fill():
 			return false
 		}
 	}
