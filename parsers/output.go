@@ -15,6 +15,12 @@ type Sink interface {
 	Skipped(reason Reading)
 }
 
+// Explainer is a Sink that also wants to know which rules of a YAML format took a record.
+type Explainer interface {
+	// Explain gets words about the format, and none from the log.
+	Explain(words string)
+}
+
 // presenceGap is the silence that splits the presence of a log that many sessions share.
 const presenceGap = 5 * fact.Second
 
@@ -62,6 +68,12 @@ func (o *Output) Emit(f *fact.Fact) {
 		o.yield.Version = f.Version
 	}
 	o.sink.Fact(o.agent, f)
+}
+
+// Explainer is nil unless someone is debugging.
+func (o *Output) Explainer() Explainer {
+	explainer, _ := o.sink.(Explainer)
+	return explainer
 }
 
 // Answer notes a record that shows a model's answer, by a test looser than the one that makes an attempt.

@@ -75,6 +75,11 @@ func (v *view) Fact(_ *parsers.Agent, f *fact.Fact) {
 	}
 }
 
+// Explain implements parsers.Explainer.
+func (v *view) Explain(words string) {
+	v.remarks = append(v.remarks, remark{terminal.Dim, "rule", words})
+}
+
 func (v *view) advance() {
 	if !v.isContinued {
 		v.number, v.lines = v.number+1, v.lines+1

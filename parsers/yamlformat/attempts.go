@@ -10,6 +10,8 @@ import (
 const (
 	// retryNotice is how long a follower waits after a failure for the retry event that may follow it.
 	retryNotice = 2 * fact.Second
+	// maxEcho is how long after a request's end another one may be the same, logged again.
+	maxEcho = fact.Minute
 	// maxOverlap is when an overlap is put down to a request that died without an end.
 	maxOverlap = 15 * fact.Minute
 )
@@ -25,7 +27,7 @@ func (p *parser) begin(l *lane, c caller, start fact.Time) *lane {
 	f.Key = c.key().With(int64(cmp.Or(start, p.at)))
 	if p.rule.event != requestEvent {
 		// Requests that show only when they end may have begun together.
-		f.Key = f.Key.With(int64(p.at))
+		f.Key = f.Key.With(int64(p.at)).With(int64(fact.KeyOf(p.label(responseID))))
 	}
 	if f.Lane = f.Key; p.log.retries == impliedRetries {
 		f.Lane = c.key()
@@ -187,6 +189,10 @@ func (p *parser) end() {
 		return
 	case l != nil && p.repeatsEnd(l, c):
 		return
+	case l != nil && p.cutsBackoffShort(l):
+		l.Attempt.Verdict = fact.Final
+		p.out.Emit(&l.Attempt)
+		return
 	}
 	l = p.current(l, c)
 	p.finish(&l.Attempt)
@@ -199,10 +205,22 @@ func (p *parser) repeatsEnd(l *lane, c caller) bool {
 	if l.isUnfinished() {
 		return false
 	}
-	if start, _ := p.statedStart(); start >= f.End {
+	start, _ := p.statedStart()
+	if response := p.label(responseID); start >= f.End && start > f.Start || response != "" && f.ResponseID != "" && response != f.ResponseID {
 		return false
 	}
-	return l.IsAnnounced || c.request != "" && f.Outcome == fact.Success && p.at <= f.End.Add(retryNotice)
+	isSoon := p.at <= f.End.Add(maxEcho)
+	if l.IsAnnounced {
+		return isSoon || c.request != ""
+	}
+	return isSoon && c.request != "" && f.Outcome == fact.Success
+}
+
+// cutsBackoffShort reports whether the record gives a request up before its announced retry was due.
+func (p *parser) cutsBackoffShort(l *lane) bool {
+	f := &l.Attempt
+	start, _ := p.statedStart()
+	return f.Verdict == fact.Retried && start < f.End && p.at < f.End.Add(fact.Millis(f.Delay.Value)) && p.outcome() == fact.Failure
 }
 
 // endOneOf counts one of some overlapping requests, with only what its end says.

@@ -77,9 +77,7 @@ func (l *loader) expression(g *log, node *yaml.Node) getter {
 	}
 	return func(s *scope) value {
 		result, err := s.machine.Run(program, s)
-		if err != nil {
-			s.failure = err
-		}
+		s.hasFailed = s.hasFailed || err != nil
 		return value{other: result}
 	}
 }

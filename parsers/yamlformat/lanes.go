@@ -1,7 +1,6 @@
 package yamlformat
 
 import (
-	"cmp"
 	"slices"
 
 	"llmtail/parsers/fact"
@@ -65,7 +64,8 @@ func (all *lanes) find(c caller) *lane {
 	var found *lane
 	for _, l := range all.ByKey[c.key()] {
 		f := &l.Attempt
-		if agree(f.Session, c.session) && agree(f.Prompt, c.prompt) && agree(f.Thread, c.thread) && (found == nil || l.Turn > found.Turn) {
+		hasSession := f.Session != f.Prompt
+		if (!hasSession || agree(f.Session, c.session)) && agree(f.Prompt, c.prompt) && agree(f.Thread, c.thread) && (found == nil || l.Turn > found.Turn) {
 			found = l
 		}
 	}
@@ -130,6 +130,6 @@ func oldestKept(turns []int64, limit int) int64 {
 	if len(turns) <= limit {
 		return 0
 	}
-	slices.SortFunc(turns, cmp.Compare)
+	slices.Sort(turns)
 	return turns[len(turns)-limit]
 }

@@ -43,12 +43,19 @@ func newParser(g *log) *parser {
 func (p *parser) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	s := &p.scope
 	s.record, s.ofLine, p.out = r, captures{}, out
-	reading := parsers.Foreign
+	reading, explainer := parsers.Foreign, out.Explainer()
 	for i := range p.log.rules {
-		if p.rule = &p.log.rules[i]; !p.picks() {
+		p.rule, s.hasFailed = &p.log.rules[i], false
+		if !p.picks() {
+			if explainer != nil && s.hasFailed {
+				explainer.Explain(p.place() + " passed over, as its `if` failed on this record")
+			}
 			continue
 		}
 		p.remember()
+		if explainer != nil && (p.rule.event != noEvent || p.rule.remember != nil) {
+			explainer.Explain(p.explanation())
+		}
 		result := p.apply()
 		if result == parsers.Copied {
 			return result
@@ -179,10 +186,15 @@ func (p *parser) keep(f field) string { return p.scope.record.Keep(p.label(f)) }
 
 // fact begins a fact about the event in hand.
 func (p *parser) fact(kind fact.Kind) fact.Fact {
-	return fact.Fact{
+	f := fact.Fact{
 		Kind: kind, At: p.at, Session: p.keep(sessionID), Prompt: p.keep(promptID), Thread: p.keep(subagent),
 		Project: p.keep(project), Version: p.keep(version),
 	}
+	if f.Session == "" && !p.log.hasSiblings {
+		// No other log can name the session, and a neighbouring session must not take the fact for its own.
+		f.Session = f.Prompt
+	}
+	return f
 }
 
 func (p *parser) mark(kind fact.Kind) {

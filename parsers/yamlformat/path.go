@@ -18,8 +18,8 @@ type scope struct {
 	// ofRule and ofLine are the groups of the rule's pattern and of the log's.
 	ofRule, ofLine captures
 	machine        *vm.VM
-	// failure is why the latest expression that failed did so.
-	failure error
+	// hasFailed is set when an expression fails. Why it did may quote the record, so that is not kept.
+	hasFailed bool
 }
 
 // path says where a value lies.

@@ -82,6 +82,9 @@ func (v value) count() fact.Number {
 
 // flag reads a yes or a no.
 func (v value) flag() (isTrue, isKnown bool) {
+	if isTrue, isKnown = v.other.(bool); isKnown || len(v.json.Raw()) > len(`" false "`) {
+		return isTrue, isKnown
+	}
 	switch strings.ToLower(strings.TrimSpace(v.text())) {
 	case "true", "yes", "1":
 		return true, true
@@ -97,7 +100,7 @@ func (v value) isFilled() bool {
 	case v.json.IsString():
 		return v.json.Peek() != ""
 	case v.json.IsObject() || v.json.IsArray():
-		return strings.TrimSpace(v.json.Raw()[1:]) != "}" && strings.TrimSpace(v.json.Raw()[1:]) != "]"
+		return len(strings.TrimSpace(v.json.Raw()[1:])) > 1
 	}
 	switch other := v.other.(type) {
 	case []any:
