@@ -19,6 +19,8 @@ type chain struct {
 	isClosed bool
 	// isSuperseded means that later work has begun in its lane.
 	isSuperseded bool
+	// boundary is the start or end of a prompt that closed it, if one did.
+	boundary *fact.Fact
 	// receipt is set if the chain stands for a request that has left.
 	receipt *Receipt
 	draft   *draft
@@ -80,26 +82,29 @@ func (s *settling) isSequel(previous, next *fact.Fact) bool {
 		return false
 	}
 	boundary := s.boundaryAfter(previous)
-	return boundary == 0 || boundary > next.Earliest()
+	return boundary == nil || recorded(boundary) > next.Earliest()
 }
 
-// boundaryAfter is when the first prompt began or ended after an attempt, on its thread, or 0.
-func (s *settling) boundaryAfter(attempt *fact.Fact) fact.Time {
-	first := func(marks []*fact.Fact, since fact.Time, applies func(*fact.Fact) bool) fact.Time {
+// boundaryAfter is the first start or end of a prompt after an attempt, on its thread, or nil.
+func (s *settling) boundaryAfter(attempt *fact.Fact) *fact.Fact {
+	first := func(marks []*fact.Fact, since fact.Time, applies func(*fact.Fact) bool) *fact.Fact {
 		marks = after(marks, since)
 		for _, mark := range marks[:min(len(marks), maxNeighbours)] {
 			// Another source may date an open attempt's own prompt after its start.
 			if (attempt.End != 0 || mark.Source == attempt.Source) && applies(mark) {
-				return recorded(mark)
+				return mark
 			}
 		}
-		return 0
+		return nil
 	}
 	began := first(s.starts, attempt.Latest()+1, func(*fact.Fact) bool { return callerOf(attempt).isMain() })
 	ended := first(s.ends, attempt.Latest(), func(end *fact.Fact) bool {
 		return end.Thread == attempt.Thread && attempt.Role != fact.Side && !differ(end.Prompt, attempt.Prompt) && recorded(end) > attempt.NotBefore
 	})
-	return fact.Earlier(began, ended)
+	if began == nil || ended != nil && recorded(ended) <= recorded(began) {
+		return ended
+	}
+	return began
 }
 
 func (s *settling) measure(c *chain) {
@@ -110,8 +115,8 @@ func (s *settling) measure(c *chain) {
 		c.until = c.to
 		return
 	}
-	if boundary := s.boundaryAfter(last); boundary != 0 {
-		c.isClosed, c.isSuperseded, c.until = true, true, fact.Earlier(c.until, boundary)
+	if c.boundary = s.boundaryAfter(last); c.boundary != nil {
+		c.isClosed, c.isSuperseded, c.until = true, true, fact.Earlier(c.until, recorded(c.boundary))
 	}
 	c.until = max(c.to, fact.Earlier(c.until, c.to.Add(OpenWait)))
 }

@@ -110,6 +110,10 @@ func (s *settling) hear(f *fact.Fact) {
 	}
 	h.First, h.Last = fact.Earlier(h.First, f.Earliest()), max(h.Last, f.Latest())
 	h.HasAttempts = h.HasAttempts || f.Kind == fact.Attempt
+	if !s.mark.Final && !h.IsSpread && f.Origin != nil {
+		file := fact.KeyOf(f.Origin.Path)
+		h.File, h.IsSpread = cmp.Or(h.File, file), differ(h.File, file)
+	}
 }
 
 func (s *settling) heardFrom(source string) *heard {

@@ -103,6 +103,29 @@ func TestALaggingSourceMayContinueAfterTheNextPrompt(t *testing.T) {
 	parsertest.Expect(t, rowsOf(f.read(60*minute)), corpus.Row{"attempt": 2, "ttft_ms": 300})
 }
 
+func TestAnEndFromAnotherSourceWaitsForTheLaggingOne(t *testing.T) {
+	f := &follower{t: t}
+	f.read(1000, failed("events", 0, 900, 503))
+	f.read(30_000, of(fact.Ended, "warnings", 30_000))
+	f.read(35_000, answered("events", 20_000, 29_990))
+	parsertest.Expect(t, rowsOf(f.read(60*minute)), corpus.Row{"attempt": 2, "success": true})
+}
+
+func TestARetriedRequestWaitsForItsWarning(t *testing.T) {
+	f := &follower{t: t}
+	f.read(3000, presence("debug", 0, 0), failed("events", 0, 500, 503), answered("events", 2520, 3000))
+	left := f.read(8000, warning("debug", 510, 503).delay(2000))
+	parsertest.Expect(t, rowsOf(left), corpus.Row{"retry_total_delay_ms": 2000})
+}
+
+func TestOneFileOfASourceDoesNotSpeakForAnother(t *testing.T) {
+	in := func(path string, b builder) builder { b.Origin = &fact.Origin{Path: path}; return b }
+	f := &follower{t: t}
+	f.read(5000, in("main", presence("events", 0, 0)), in("helper", presence("events", 1, 5000)), answered("stdout", 10, 900))
+	left := f.read(9000, in("main", answered("events", 0, 900).chunk(300)))
+	parsertest.Expect(t, rowsOf(left), corpus.Row{"ttft_ms": 300})
+}
+
 type arrival struct {
 	at fact.Time
 	builder

@@ -157,6 +157,9 @@ func (s *settling) coincide(a, b *chain) bool {
 	case b.from == b.to && !endsRequest(a.last()) && b.last().Outcome == fact.Failure:
 		// A bare end concludes a failure that waits for its sequel.
 		return b.to <= a.until.Add(window) && (endsAgree || b.to > a.to)
+	case lacksStart && !endsRequest(a.last()) && b.failsNear(a.last().End, s.agent.NoteWindow):
+		// One source has seen the sequel of a failure, and the other not yet.
+		return true
 	default:
 		return endsAgree && (startsAgree && overlap > 0 && 4*overlap >= shorter || shorter == 0)
 	}

@@ -174,6 +174,10 @@ func (d *draft) doubtsAny(kind fact.Kind) bool {
 // applyStarts lays the attempts out anew from a log of their starts, where it knows more than the chains.
 func (s *settling) applyStarts(d *draft) {
 	starts := d.notesOf(fact.Started)
+	if d.outcome == fact.Failure {
+		// A start after the last known end is of an attempt that no chain has shown yet.
+		starts = starts[:len(starts)-len(after(starts, d.to+1))]
+	}
 	if len(starts) < len(d.Attempts) || d.doubtsAny(fact.Started) {
 		return
 	}

@@ -29,7 +29,7 @@ func (s *settling) settleRetries(d *draft, isLastChance bool) {
 		if s.past.left[retry.ID] || s.leftAsStray(retry.At, "") {
 			continue
 		}
-		if !isLastChance && (s.warningWaits(d, retry.At) || s.retryWaits(d, i == count-1)) {
+		if !isLastChance && (s.noteWaits(d, retry.At) || s.retryWaits(d, i == count-1)) {
 			return
 		}
 		d.prompt.isFixed = true
@@ -37,18 +37,18 @@ func (s *settling) settleRetries(d *draft, isLastChance bool) {
 	}
 }
 
-// warningWaits reports whether only a warning tells of the failure at a time, while a source that
+// noteWaits reports whether only a note tells of the retry at a time, while a source that
 // has not come so far may yet show that it was another request's.
-func (s *settling) warningWaits(d *draft, at fact.Time) bool {
-	i := slices.IndexFunc(d.notes, func(note *fact.Fact) bool { return note.Kind == fact.Failed && recorded(note) == at })
+func (s *settling) noteWaits(d *draft, at fact.Time) bool {
+	i := slices.IndexFunc(d.notes, func(note *fact.Fact) bool { return note.Kind != fact.Detail && recorded(note) == at })
 	if i < 0 || slices.ContainsFunc(d.chains, func(c *chain) bool { return c.failsNear(at, s.agent.NoteWindow) }) {
 		return false
 	}
-	warning := d.notes[i]
+	note := d.notes[i]
 	mayDiffer := slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
-		return h.Source != warning.Source && s.agent.Source(h.Source).Sees&warning.Role != 0 && h.Last < at
+		return h.Source != note.Source && s.agent.Source(h.Source).Sees&note.Role != 0 && h.mayLagBehind(at)
 	})
-	return mayDiffer && s.waits(warning.Seen.Add(SourceWait))
+	return mayDiffer && s.waits(note.Seen.Add(SourceWait))
 }
 
 // retryWaits reports whether another source may be about to add to a retry, or to show an earlier

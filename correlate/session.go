@@ -43,7 +43,13 @@ type heard struct {
 	Source      string
 	First, Last fact.Time
 	HasAttempts bool `json:",omitzero"`
+	// File is the hash of its first file's path, and IsSpread says that it has others, such as one for each sub-agent.
+	File     fact.Key `json:",omitzero"`
+	IsSpread bool     `json:",omitzero"`
 }
+
+// mayLagBehind reports whether the source may not have reached a time. One file's progress says nothing of another's.
+func (h heard) mayLagBehind(t fact.Time) bool { return h.Last < t || h.IsSpread }
 
 // Watermark says how far the input has come.
 type Watermark struct {

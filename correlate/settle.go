@@ -30,13 +30,28 @@ func (s *settling) settleRequests() {
 			s.keepDraft(d)
 		default:
 			// An open request is forgotten once later work has replaced it and left.
-			isDead := !d.isFinished() && (d.isSuperseded() && d.until <= lastSettled || !s.waits(d.seen().Add(OpenWait)))
+			isDead := !d.isFinished() && (d.isSuperseded() && d.until <= lastSettled && !s.waits(s.endSureAt(d)) || !s.waits(d.seen().Add(OpenWait)))
 			if s.settleRetries(d, isDead); !isDead {
 				s.keepDraft(d)
 			}
 		}
 	}
+	for i, d := range s.drafts {
+		if isSettled[i] {
+			s.keepContested(d.doubts)
+		}
+	}
 	slices.SortStableFunc(s.out.Requests, func(a, b Request) int { return cmp.Compare(a.End(), b.End()) })
+}
+
+// keepContested keeps the notes that a leaving request could have had from falling to its rival.
+func (s *settling) keepContested(doubts []*fact.Fact) {
+	for _, f := range doubts {
+		if note, isKept := s.kept[f]; isKept && f.Kind != fact.Failed {
+			note.Flags |= fact.Contested
+			s.keepAs(f, note)
+		}
+	}
 }
 
 func (d *draft) isSuperseded() bool {
@@ -78,10 +93,23 @@ func (s *settling) readyAt(d *draft) fact.Time {
 		// A source that shows more may not have written its first line yet.
 		ready = max(ready, s.memory.Born.Add(SourceWait))
 	}
+	if d.outcome == fact.Failure {
+		ready = max(ready, s.endSureAt(d))
+	}
 	if d.prompt != nil && d.prompt.opener != d {
 		ready = max(ready, s.traceSureAt(d))
 	}
 	return ready
+}
+
+// endSureAt is when to stop waiting for a source that may show further attempts before the boundary that another has told of.
+func (s *settling) endSureAt(d *draft) (sure fact.Time) {
+	for _, c := range d.chains {
+		if c.boundary != nil && c.boundary.Source != c.source.Name && s.heardFrom(c.source.Name).mayLagBehind(recorded(c.boundary)) {
+			sure = max(sure, c.boundary.Seen.Add(SourceWait))
+		}
+	}
+	return sure
 }
 
 // idSureAt is when to stop waiting for a source that may show an earlier record of the request, on which its id rests.
@@ -89,7 +117,7 @@ func (s *settling) idSureAt(d *draft) fact.Time {
 	earliest := d.earliest()
 	mayPrecede := slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
 		source := s.agent.Source(h.Source)
-		return source.Sees&d.role != 0 && !source.Batched && d.chainOf(h.Source) == nil && (h.Last < recorded(earliest.first()) || earliest.source.Batched)
+		return source.Sees&d.role != 0 && !source.Batched && d.chainOf(h.Source) == nil && (h.mayLagBehind(recorded(earliest.first())) || earliest.source.Batched)
 	})
 	if !mayPrecede {
 		return 0
@@ -111,10 +139,25 @@ func (p *prompt) isMainOrCopy() bool { return p == nil || p.IsMain }
 func (s *settling) awaitsSource(d *draft) bool {
 	return slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
 		if c := d.chainOf(h.Source); c != nil {
-			return !c.isFinished() || s.stopsShort(c, d)
+			// Another of its files may yet show a request that a note fits as well.
+			return !c.isFinished() || s.stopsShort(c, d) || h.IsSpread && d.thread != "" && len(d.notes) > 0
 		}
-		return s.isBehind(h, d.role, d.to)
+		// A source that is written late may date other records after the end before it tells of the request.
+		source := s.agent.Source(h.Source)
+		return source.Batched && source.Sees&d.role != 0 || s.isBehind(h, d.role, d.to) || s.owesWarning(h, d)
 	})
+}
+
+// owesWarning reports whether a source that only warns has yet to reach one of the request's retries.
+func (s *settling) owesWarning(h heard, d *draft) bool {
+	if s.agent.Source(h.Source).Sees != 0 || len(d.Attempts) == 1 {
+		return false
+	}
+	failed := d.Attempts[len(d.Attempts)-2].End
+	hasWarned := slices.ContainsFunc(d.notes, func(note *fact.Fact) bool {
+		return note.Source == h.Source && isWithin(recorded(note), failed, s.agent.NoteWindow)
+	})
+	return !hasWarned && !s.leftAsStray(failed, "") && h.mayLagBehind(failed.Add(s.agent.NoteWindow))
 }
 
 func (s *settling) isBehind(h heard, role fact.Role, end fact.Time) bool {
@@ -122,7 +165,7 @@ func (s *settling) isBehind(h heard, role fact.Role, end fact.Time) bool {
 		// Its own account of the same end may be dated later.
 		end = end.Add(s.agent.JoinWindow)
 	}
-	return s.agent.Source(h.Source).Sees&role != 0 && h.Last < end
+	return s.agent.Source(h.Source).Sees&role != 0 && h.mayLagBehind(end)
 }
 
 func (s *settling) giveOut(d *draft) {
@@ -149,8 +192,10 @@ func (s *settling) keepDraft(d *draft) {
 		for _, f := range c.attempts {
 			s.keep(f)
 		}
-		if mayGoOn := s.stopsShort(c, d) && s.heardFrom(c.source.Name).Last < c.until; c.isSuperseded && !mayGoOn {
-			// What ended the chain may leave first.
+		// What ended the chain may leave first.
+		if c.boundary != nil {
+			s.keep(c.boundary)
+		} else if c.isSuperseded {
 			closed := *c.last()
 			closed.Verdict = fact.Final
 			s.keepAs(c.last(), closed)
