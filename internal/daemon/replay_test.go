@@ -29,6 +29,8 @@ type write struct {
 	isWhole bool
 	// at is on the log's clock.
 	at fact.Time
+	// ended is the earliest end that it tells of. An agent that reports an end late has used up some of the wait.
+	ended fact.Time
 	// hold is how long a follower waits for the next line.
 	hold fact.Millis
 	// introduces says that a source first speaks for a session. No follower can wait for one that it has not met.
@@ -44,7 +46,9 @@ type dater struct {
 func (d *dater) Fact(_ *parsers.Agent, f *fact.Fact) {
 	speaker := [2]string{f.Source, f.Session}
 	d.at, d.hold, d.introduces = max(d.at, f.Latest()), max(d.hold, f.Hold), d.introduces || !d.met[speaker]
-	d.met[speaker] = true
+	if d.met[speaker] = true; f.Kind != fact.Presence {
+		d.ended = fact.Earlier(d.ended, f.End)
+	}
 }
 
 func (*dater) Skipped(parsers.Reading) {}
@@ -53,7 +57,7 @@ func (*dater) Skipped(parsers.Reading) {}
 func writesOf(t testing.TB, agents []*parsers.Agent, name string, log []byte) (writes []write) {
 	d := &dater{write: write{name: name}, met: map[[2]string]bool{}}
 	decode := func(decoder *parsers.Decoder, framer *framing.Framer, text []byte) {
-		d.hold, d.introduces = 0, false
+		d.ended, d.hold, d.introduces = 0, 0, false
 		for raw := range bytes.Lines(text) {
 			if line, outcome := framer.Add(bytes.TrimSuffix(raw, []byte("\n")), framing.Position{}); outcome == framing.Whole {
 				decoder.Line(line)
@@ -65,7 +69,7 @@ func writesOf(t testing.TB, agents []*parsers.Agent, name string, log []byte) (w
 			writes = append(writes, d.write)
 		} else {
 			last := &writes[len(writes)-1]
-			last.text, last.hold = last.text+d.text, max(last.hold, d.hold)
+			last.text, last.ended, last.hold = last.text+d.text, fact.Earlier(last.ended, d.ended), max(last.hold, d.hold)
 		}
 	}
 	if versions := versionsOf(t, log); versions != nil {
@@ -144,6 +148,9 @@ func schedule(logs [][]write, maxLag fact.Millis, random *rand.Rand) (all []writ
 				lag = 0
 			} else if random.IntN(3) == 0 && (next < lag || w.at > heldUntil) {
 				lag = next
+			}
+			if w.ended != 0 {
+				lag = max(min(lag, maxLag-fact.Millis(w.at-w.ended)), 0)
 			}
 			heldUntil = max(heldUntil, w.at.Add(w.hold))
 			w.at = w.at.Add(lag)

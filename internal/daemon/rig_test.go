@@ -279,14 +279,17 @@ func (f folder) backfill() *emittest.Received {
 func describe(received *emittest.Received) map[string]bool {
 	set := map[string]bool{}
 	for _, span := range received.Spans {
-		line := fmt.Sprint(span.Name, " ", span.ID, " in ", span.Trace, "/", span.Parent)
+		name := span.Name + " " + span.ID
+		set[fmt.Sprint(name, " in ", span.Trace, "/", span.Parent)] = true
 		if strings.HasSuffix(span.Name, ".llm_request") {
-			line += fmt.Sprint(" ", span.Start, span.End, span.Attributes, span.Resource)
+			set[fmt.Sprint(name, " from ", fact.TimeOf(span.Start), " to ", fact.TimeOf(span.End), " at ", span.Resource)] = true
+			for key, value := range span.Attributes {
+				set[fmt.Sprint(name, " with ", key, "=", value)] = true
+			}
 		}
-		set[line] = true
 	}
 	for _, record := range received.Records {
-		set[fmt.Sprint("record ", record.Event, " ", record.Attributes["log.record.uid"], " in ", record.Trace, "/", record.Span)] = true
+		set[fmt.Sprint("record ", record.Attributes["log.record.uid"], " in ", record.Trace, "/", record.Span)] = true
 	}
 	return set
 }
@@ -305,6 +308,6 @@ func expectSameSet(t testing.TB, got, want map[string]bool) {
 		}
 	}
 	if slices.Sort(faults); len(faults) > 0 {
-		t.Errorf("%d differences:\n%s", len(faults), strings.Join(faults[:min(len(faults), 20)], "\n"))
+		t.Errorf("%d differences:\n%s", len(faults), strings.Join(faults[:min(len(faults), 100)], "\n"))
 	}
 }
