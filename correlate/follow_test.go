@@ -126,6 +126,13 @@ func TestOneFileOfASourceDoesNotSpeakForAnother(t *testing.T) {
 	parsertest.Expect(t, rowsOf(left), corpus.Row{"ttft_ms": 300})
 }
 
+func TestAPromptOutlastsItsSubagents(t *testing.T) {
+	left := backfill(prompted("events", 0), answered("events", 10, 900), answered("events", 1000, 2000).on("helper"), of(fact.Ended, "events", 2050).on("helper"))
+	if len(left.Subagents) != 1 || left.Subagents[0].End != t0+2050 || left.Prompts[0].End != t0+2050 {
+		t.Errorf("got %+v", left)
+	}
+}
+
 type arrival struct {
 	at fact.Time
 	builder

@@ -50,6 +50,7 @@ func (s *settling) settlePrompts() {
 		for j := range p.Threads {
 			t := &p.Threads[j]
 			s.leave(&t.group, &s.out.Subagents, t.isEnded(s.agent.JoinWindow), isCrowdedOut)
+			p.End = max(p.End, t.spanEnd())
 			isOver = isOver && (t.HasLeft || t.End == 0)
 		}
 		s.leave(&p.group, &s.out.Prompts, isOver, isCrowdedOut)
@@ -81,10 +82,15 @@ func (s *settling) leave(g *group, to *[]Group, isOver, isCrowdedOut bool) {
 	}
 	g.HasLeft = true
 	span := g.Group
-	if isWithin(g.EndedAt, g.End, fact.Minute) {
-		span.End = max(g.End, g.EndedAt)
-	}
+	span.End = g.spanEnd()
 	*to = append(*to, span)
+}
+
+func (g *group) spanEnd() fact.Time {
+	if isWithin(g.EndedAt, g.End, fact.Minute) {
+		return max(g.End, g.EndedAt)
+	}
+	return g.End
 }
 
 // remember keeps the open prompts and the latest few, which later work may still join.
