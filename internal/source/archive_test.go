@@ -250,15 +250,18 @@ func TestExpansionIsLimited(t *testing.T) {
 }
 
 func TestFilesAreLimited(t *testing.T) {
-	const nameBytes = 60_000
-	files := make([]entry, maxFiles/(nameBytes/pathBytesPerFile)+1)
+	defer func(before int64) { maxFiles = before }(maxFiles)
+	// The zip's directory is too large to list, and each name counts as 118 files.
+	const nameBytes, fitting = 60_000, 75
+	maxFiles = 118 * fitting
+	files := make([]entry, fitting+5)
 	for i := range files {
 		files[i] = entry{fmt.Sprint(i, strings.Repeat("x", nameBytes)), "1\n"}
 	}
 	for _, data := range []string{tarOf(files...), zipOf(zip.Store, files...)} {
 		got := readPaths(t, fileOf(t, "a", data))
 		got.expectError(t, ErrLimit, "files")
-		if len(got.logs) < len(files)*9/10 || len(got.logs) == len(files) {
+		if len(got.logs) != fitting {
 			t.Errorf("read %d of %d files", len(got.logs), len(files))
 		}
 	}

@@ -23,16 +23,19 @@ const (
 	// largeWindowCost weighs the bytes of a zstd decoder that saves memory and is that much slower.
 	largeWindowCost = 4
 
-	// maxFiles bounds memory, as each file of an archive is remembered in case a rotated sibling follows.
-	// A file counts once more for each pathBytesPerFile of its path.
-	maxFiles         = 150_000
+	// A file counts once more towards maxFiles for each pathBytesPerFile of its path.
 	pathBytesPerFile = 512
 	// manyFiles is how many an archive may have without the lease.
 	manyFiles = 10_000
 )
 
-// freeBytes is how far even the smallest file may expand. Tests lower it.
-var freeBytes int64 = 1 << 30
+// Tests lower these.
+var (
+	// freeBytes is how far even the smallest file may expand.
+	freeBytes int64 = 1 << 30
+	// maxFiles bounds memory, as each file of an archive is remembered in case a rotated sibling follows.
+	maxFiles int64 = 150_000
+)
 
 var (
 	errNesting = fmt.Errorf("%w: more than %d layers of archives and compression; unpack the outer ones first", ErrLimit, maxLayers)
