@@ -47,7 +47,7 @@ func readFile(file string) ([]entry, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return entries, errors.Join(problems...)
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, syntaxError(file, err)
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && !isNull(root) {
@@ -67,6 +67,16 @@ func readFile(file string) ([]entry, error) {
 			}
 		}
 	}
+}
+
+// syntaxError gives the parser's message the form of the others, and names what usually lies behind it.
+func syntaxError(file string, err error) error {
+	place, message := file, strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, hasLine := strings.CutPrefix(message, "line "); hasLine {
+		line, cause, _ := strings.Cut(rest, ": ")
+		place, message = file+":"+line, cause
+	}
+	return fmt.Errorf("%s: %s; write `key: value` with plain spaces, not tabs, and quote a value that begins with a symbol", place, message)
 }
 
 // readEntry gives no texts for a key without a value.

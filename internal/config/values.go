@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,16 +70,22 @@ func list[T any](field func(*Config) *[]T, parse parser[T]) Value {
 	}}
 }
 
-// pairs is a list of NAME=VALUE or NAME: VALUE. A value may be a secret, so no message quotes one.
+var nextPair = regexp.MustCompile(`, *([\w-]+ *=)`)
+
+// pairs is a list of NAME=VALUE or NAME: VALUE. A comma belongs to the value unless another NAME= follows it.
 func pairs(field func(*Config) *[]string) Value {
-	v := list(field, func(text string, _ scope) (string, error) {
-		if strings.IndexAny(text, "=:") < 1 {
-			return "", errors.New("write each as NAME=VALUE")
+	return Value{IsList: true, arePairs: true, set: func(c *Config, texts []string, _ scope) error {
+		*field(c) = nil
+		for pair := range strings.Lines(nextPair.ReplaceAllString(strings.Join(texts, "\n"), "\n$1")) {
+			if pair = strings.TrimSpace(pair); strings.IndexAny(pair, "=:") > 0 {
+				*field(c) = append(*field(c), pair)
+			} else if pair != "" {
+				// It may hold a secret, so it is not quoted.
+				return errors.New("write each as NAME=VALUE")
+			}
 		}
-		return text, nil
-	})
-	v.arePairs = true
-	return v
+		return nil
+	}}
 }
 
 // paths is a list whose items may hold commas.
@@ -145,14 +152,20 @@ func boolean(text string, _ scope) (bool, error) {
 }
 
 func count(text string, _ scope) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(text))
+	n, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(text), "_", ""))
 	if err != nil || n < 0 {
-		return 0, fmt.Errorf("%q is not a whole number from 0 up", text)
+		return 0, fmt.Errorf("%q is not a whole number in plain digits, such as 10000", text)
 	}
 	return n, nil
 }
 
+// decimalComma is a comma that does not group thousands. The library would drop it, and read 1,5GB as 15GB.
+var decimalComma = regexp.MustCompile(`,(\d{0,2}|\d{4,})(\D|$)`)
+
 func size(text string, _ scope) (int64, error) {
+	if decimalComma.MatchString(text) {
+		return 0, fmt.Errorf("%q is ambiguous: write a decimal point, as in 1.5GB", text)
+	}
 	n, err := humanize.ParseBytes(strings.TrimSpace(text))
 	if err != nil || int64(n) <= 0 {
 		return 0, fmt.Errorf("%q is not a size such as 512MB or 2GiB", text)
