@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"strings"
@@ -11,6 +12,7 @@ import (
 )
 
 const (
+	pipedHelp    = 80
 	widestHelp   = 110
 	aboutPaths   = "A PATH is a file, folder, glob, archive or -. With none, llmtail looks where each agent writes for the current user."
 	aboutSetting = "Flags beat LLMTAIL_* variables, such as LLMTAIL_SINCE, which beat the YAML file."
@@ -27,9 +29,7 @@ var firstExamples = []example{
 // printHelp stands in for the library's templates, which neither wrap nor know of examples.
 func printHelp(out io.Writer, _ string, subject any) {
 	screen := terminal.New(out, os.Getenv)
-	if screen.Width == 0 || screen.Width > widestHelp {
-		screen.Width = widestHelp
-	}
+	screen.Width = min(cmp.Or(screen.Width, pipedHelp), widestHelp)
 	if cmd, ok := subject.(*cli.Command); ok {
 		printCommandHelp(screen, cmd)
 		return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"llmtail/internal/corpus"
 	"llmtail/internal/terminal"
+	"llmtail/timing"
 )
 
 // TestScripts gives each script $LOGS, the recordings, and $STORM, a chat file of one retried request and two usual ones.
@@ -74,6 +76,34 @@ func TestOutputFitsTheWidth(t *testing.T) {
 					t.Errorf("%s passes %d columns: %s", command, width, line)
 				}
 			}
+		}
+	}
+}
+
+func TestTheManualsExamplesRun(t *testing.T) {
+	t.Parallel()
+	// One case in place of all the recordings keeps this quick.
+	small := strings.NewReplacer("testdata/logs/", corpus.Dir()+"/", "testdata/logs", filepath.Join(corpus.Dir(), "qwen-code-0.24.4", "retry-429-500"))
+	var manual string
+	for _, page := range []string{"commands.md", "reports.md"} {
+		text := string(corpus.Read(t, filepath.Join("..", "..", "docs", page)))
+		for _, line := range regexp.MustCompile(`(?m)^(?:\$ )?llmtail (.*testdata/logs[^|>\n]*)`).FindAllStringSubmatch(text, -1) {
+			args := regexp.MustCompile(`'[^']*'|\S+`).FindAllString(line[1], -1)
+			for i, arg := range args {
+				args[i] = small.Replace(strings.Trim(arg, "'"))
+			}
+			runLlmtail(t, 0, nil, args...)
+		}
+		manual += text
+	}
+	for _, cmd := range newApp().Commands {
+		if !strings.Contains(manual, "| `llmtail "+cmd.Name) {
+			t.Errorf("docs/commands.md lacks the command %s", cmd.Name)
+		}
+	}
+	for _, field := range timing.Columns {
+		if !strings.Contains(manual, "`"+field+"`") {
+			t.Errorf("docs/commands.md lacks the field %s", field)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (f *Found) printTitle(screen *terminal.Screen) {
 	screen.Line(terminal.Bold.Of("Prompt "+rows.ShortID(p.Trace.String())), terminal.Plain.Of("  "+work))
 	about := []string{p.Start.UTC().Local().Format("2006-01-02 15:04:05"), strings.TrimSpace(p.Agent + " " + p.Version)}
 	if p.Project != "" {
-		about = append(about, "project "+p.Project)
+		about = append(about, "in "+p.Project+"/")
 	}
 	lines := []string{strings.Join(about, ", ")}
 	if session := "session " + p.Session; p.Session != "" && len(lines[0]+", "+session) <= layoutWidth(screen) {

@@ -91,7 +91,7 @@ func (l *Live) lead(at fact.Time, id string, place *correlate.Place, model strin
 	case l.isWide():
 		name = name.Cut(26)
 	default:
-		return terminal.Join(lead, name.Cut(14).Pad(15))
+		return terminal.Join(lead, name.Cut(16).Pad(17))
 	}
 	return terminal.Join(lead, terminal.Plain.Of(place.Agent+" ").Pad(12), name.Pad(26), terminal.Plain.Of(" "))
 }
