@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"llmtail/correlate"
@@ -138,20 +139,12 @@ func TestFiltersCoverRequestsThatAreNotListed(t *testing.T) {
 	b.expectReport(selected(input, "model", pipeline.Filter{Agents: []string{"qwen-code"}}))
 
 	b.tabTo("#timeline")
-	b.press(kb.End, kb.Home, kb.ArrowRight, kb.ArrowRight, kb.ArrowRight, kb.Enter)
-	period := regexp.MustCompile(`^(\S+) (\S+) to (\S+ )?(\S+)$`).FindStringSubmatch(b.text("#period :checked"))
-	if period == nil {
-		t.Fatalf("the period is %q", b.text("#period :checked"))
-	}
-	clock := func(day, hour string) fact.Time {
-		at, err := time.ParseInLocation("2006-01-02 15:04", day+" "+hour, time.Local)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return fact.TimeOf(at)
-	}
+	b.press(kb.End, kb.Home, kb.ArrowRight, kb.ArrowRight)
+	b.do(chromedp.KeyEvent(kb.ArrowRight, chromedp.KeyModifiers(chromedp.ModifierShift)))
+	b.press(kb.Enter)
+	b.expect("#period :checked", "2026-03-04 to 2026-03-05")
 	zoomed := selected(input, "model", pipeline.Filter{
-		Agents: []string{"qwen-code"}, Since: clock(period[1], period[2]), Until: clock(cmp.Or(strings.TrimSpace(period[3]), period[1]), period[4]),
+		Agents: []string{"qwen-code"}, Since: fact.TimeOf(firstDay.AddDate(0, 0, 2)), Until: fact.TimeOf(firstDay.AddDate(0, 0, 4)),
 	})
 	total, _ := asJSON(t, zoomed)
 	want := spelt(t, total, "duration_ms")
