@@ -1,7 +1,7 @@
 # A plain log of requests that any agent or gateway can write. docs/formats.md describes it.
 agent: request-log
 where: the file that you name
-gives: [prompt_id, subagent, model, success, duration_ms, attempt, retries, retry_total_delay_ms, request_setup_ms,
+gives: [prompt_id, model, success, duration_ms, attempt, retries, retry_total_delay_ms, request_setup_ms,
   ttft_ms, first_output_ms, sampling_ms, first_byte_ms, ttft_to_answer_ms, max_chunk_gap_ms,
   input_tokens, cached_input_tokens, output_tokens]
 blind_spots: Requests that overlap within one prompt are timed only if they have a request_id.
