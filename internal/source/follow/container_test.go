@@ -140,6 +140,9 @@ func TestABusyContainerWithoutAnAgentGivesUpItsWatch(t *testing.T) {
 		if slices.Contains(r.watcher.notify.WatchList(), filepath.Dir(r.path(name))) {
 			t.Fatal("the folder is still watched")
 		}
+		if r.logs[r.path(name)].Parts[0].handle != nil {
+			t.Fatal("the file is still open")
+		}
 	}
 	mute(podLog)
 	r.add(podLog, criRecord("a"))

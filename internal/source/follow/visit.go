@@ -99,7 +99,7 @@ func (v *visit) open(x *file) (*content, error) {
 	var magic [source.MagicBytes]byte
 	n, _ := handle.ReadAt(magic[:], 0) // A failure shows again with the first real read.
 	return &content{handle: handle, size: x.stamp.Size, isCompressed: source.IsCompressed(magic[:n]),
-		isFrugal: v.folder.scope.home != "" || v.folder.isInVolume, allowance: &v.Follower.allowance}, nil
+		isFrugal: v.folder.scope.home != "" || v.folder.isInVolume, allowance: &v.allowance}, nil
 }
 
 // contentOf lends the content of a part's file until putBack.
@@ -111,12 +111,13 @@ func (v *visit) contentOf(p *part) (*content, error) {
 }
 
 func (v *visit) plain(handle *os.File) *content {
-	return &content{handle: handle, allowance: &v.Follower.allowance}
+	return &content{handle: handle, allowance: &v.allowance}
 }
 
 // putBack keeps a busy file open if there is room, so that it can be read to its end even if it is deleted.
+// Containers that show no agent leave that room to those that do.
 func (v *visit) putBack(p *part, c *content) {
-	if c.handle != p.handle && (c.isCompressed || v.active == nil || !v.hold(p, c.handle)) {
+	if c.handle != p.handle && (c.isCompressed || v.IsFramed && !v.IsRecognised || v.active == nil || !v.hold(p, c.handle)) {
 		c.close()
 	}
 }
