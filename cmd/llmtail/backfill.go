@@ -64,7 +64,12 @@ func runBackfill(c *call) error {
 	}
 
 	summary := job.Run(c.interruptible(), progress.Sending(in.Sessions(c.filter())))
-	progress.Aside(func() { c.summarise(in, job.Account(summary)) })
+	progress.Aside(func() {
+		if summary.Requests == 0 && in.Files > 0 {
+			c.noRequests(in)
+		}
+		c.summarise(in, job.Account(summary))
+	})
 	in.Negative = summary.Negative
 	err = errors.Join(job.Shortfall(summary), in.Finish())
 	if job.Destination != nil {
