@@ -256,7 +256,7 @@ func TestWebServersThatAreNoReceivers(t *testing.T) {
 		"a status in JSON":    {answer(500, jsonType, `{"code":13,"message":"full"}`), Failed, "Error: full"},
 		"an endless answer":   {answer(200, protobufType, strings.Repeat("x", maxResponseBytes+1)), Failed, "4 MiB"},
 		"a redirect to GET":   {http.RedirectHandler("/login", http.StatusFound), Misconfigured, "302"},
-		"a redirect far away": {http.RedirectHandler(elsewhere.Endpoint(HTTPProtobuf)+"/v1/traces", 307), Misconfigured, "307"},
+		"a redirect far away": {http.RedirectHandler(elsewhere.Endpoint(HTTPProtobuf)+"/v1/traces", http.StatusTemporaryRedirect), Misconfigured, "307"},
 		"a hang-up":           {http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }), Unavailable, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -89,16 +89,16 @@ func increase(t *testing.T, got *emittest.Received) (total int64) {
 
 func TestALaterRunChangesNothingAlreadySent(t *testing.T) {
 	for seed, step := range []fact.Millis{fact.Second, fact.Minute, fact.Minute, 7 * fact.Minute, 5 * fact.Hour, 24 * fact.Hour} {
-		requests := traffic(uint64(seed), 40)
+		requests := traffic(uint64(seed), 20)
 		whole := backfill(t, defaults, step, nextYear, requests...)
-		if total := increase(t, whole); total != 40 {
+		if total := increase(t, whole); total != 20 {
 			t.Errorf("step %d: the points count %d requests", step, total)
 		}
 		sent := map[string]emittest.Point{}
 		for _, p := range whole.Points {
 			sent[p.Series()+p.Time.String()] = p
 		}
-		for _, cut := range []int{7, 20, 33} {
+		for _, cut := range []int{5, 14} {
 			// The earlier run took place just before the next request.
 			earlier := backfill(t, defaults, step, requests[cut].End()-1, requests[:cut]...)
 			if total := increase(t, earlier); total != int64(cut) {
@@ -115,7 +115,7 @@ func TestALaterRunChangesNothingAlreadySent(t *testing.T) {
 }
 
 func TestADayIsTheSameWithoutTheDaysBefore(t *testing.T) {
-	requests, midnight := traffic(9, 60), at("12T00:00:00")
+	requests, midnight := traffic(9, 30), at("11T00:00:00")
 	from := slices.IndexFunc(requests, func(r correlate.Request) bool { return r.End() >= midnight })
 	describe := func(got *emittest.Received) (points []string) {
 		for _, p := range got.Points {

@@ -50,7 +50,7 @@ func (v *value) addExponential(index int) {
 		v.Offset = index
 	}
 	if missing := v.Offset - index; missing > 0 {
-		v.Exponential, v.Offset = append(make([]uint64, missing, missing+len(v.Exponential)), v.Exponential...), index //nolint:makezero // the zeros are the new buckets
+		v.Exponential, v.Offset = append(make([]uint64, missing, missing+len(v.Exponential)), v.Exponential...), index
 	}
 	if missing := index - v.Offset + 1 - len(v.Exponential); missing > 0 {
 		v.Exponential = append(v.Exponential, make([]uint64, missing)...)

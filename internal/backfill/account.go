@@ -34,18 +34,16 @@ func (j *Job) Account(s *Summary) []string {
 		}
 		counts, accepted = append(counts, count), accepted+d.Accepted
 	}
-	switch {
+	switch list := strings.Join(counts, ", "); {
 	case j.Destination == nil:
-		lines = append(lines, "Dry run: would send "+strings.Join(counts, ", ")+".")
+		lines = append(lines, "Dry run: would send "+list+".")
+	case j.Destination.IsFile():
+		lines = append(lines, fmt.Sprintf("Written to %s: %s.", j.Destination, list))
 	default:
-		verb := "Accepted by"
-		if j.Destination.IsFile() {
-			verb = "Written to"
-		}
-		lines = append(lines, fmt.Sprintf("%s %s: %s.", verb, j.Destination, strings.Join(counts, ", ")))
-		if accepted == 0 {
-			return lines
-		}
+		lines = append(lines, fmt.Sprintf("Accepted by %s: %s.", j.Destination, list))
+	}
+	if j.Destination != nil && accepted == 0 {
+		return lines
 	}
 	return append(lines, j.oldDataAdvice(s)...)
 }
