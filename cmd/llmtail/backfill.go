@@ -144,10 +144,7 @@ func (c *call) suggest(hasRequests bool) {
 	if !hasRequests || strings.ContainsAny(strings.Join(c.Paths, ""), " '\"\\$`;&|<>()") || slices.Contains(c.Paths, "-") {
 		return
 	}
-	fmt.Fprintln(c.stderr)
-	for _, next := range []example{{"explain slowest" + paths, "why the slowest prompt was slow"}, {"report" + paths, "percentiles, and where the time went"}} {
-		c.stderr.Paragraph(terminal.Cyan.Of("  llmtail "+next.args+"  ").Pad(len(paths)+27), terminal.Dim, "# "+next.purpose)
-	}
+	printExamples(c.stderr, "llmtail", []example{{"explain slowest" + paths, "why the slowest prompt was slow"}, {"report" + paths, "percentiles, and where the time went"}})
 }
 
 func (c *call) summarise(in *intake.Input, account []string) {
@@ -159,6 +156,7 @@ func (c *call) summarise(in *intake.Input, account []string) {
 		read += "; skipped records: " + losses
 	}
 	for _, line := range append([]string{read + "."}, account...) {
-		fmt.Fprintln(c.stderr, terminal.Clean(line))
+		words := strings.TrimLeft(line, " ")
+		c.stderr.Paragraph(terminal.Plain.Of(line[:len(line)-len(words)]), terminal.Plain, words)
 	}
 }

@@ -16,7 +16,7 @@ import (
 func (s *Summary) Found() string {
 	found := fmt.Sprintf("Found %s (%s failed) and %s", terminal.Counted(s.Requests, "request"), terminal.Count(s.Failures), terminal.Counted(s.Retries, "retry"))
 	if s.Oldest != 0 {
-		found += fmt.Sprintf(", from %s to %s", s.Oldest.UTC().Format(time.RFC3339), s.Newest.UTC().Format(time.RFC3339))
+		found += ", from " + terminal.Period(s.Oldest.UTC(), s.Newest.UTC())
 	}
 	return found + "."
 }
