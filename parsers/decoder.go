@@ -179,7 +179,9 @@ func (d *Decoder) wholeObjects(text string) (rest string, err error) {
 		if r := d.current[d.record.Stream]; (!d.expectsJSON() || d.parse(r) == Foreign) && !d.recognise() && r != nil {
 			d.sink.Skipped(Foreign)
 		}
-		text = strings.TrimLeft(text, " \t\r\n"+byteOrderMark)
+		if text != "" {
+			text = strings.TrimLeft(text, " \t\r\n"+byteOrderMark)
+		}
 	}
 	return "", nil
 }

@@ -3,6 +3,7 @@ package jsonview_test
 import (
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -128,5 +129,20 @@ func BenchmarkScan(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestAStringEndsAtItsOwnQuoteHoweverManyAreEscaped(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	pieces := []string{`\"`, `\"`, `\"`, `\\`, `a`, `#`, `]`, `é`, `\n`, `some words`}
+	for range 3000 {
+		var text string
+		for range random.IntN(200) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		record, rest, err := new(jsonview.Document).Scan(`{"` + text + `":"` + text + `","last":"` + text + `"}`)
+		if err != nil || rest != "" || record.Get(text).Peek() != text || record.Get("last").Peek() != text {
+			t.Fatalf("%s gave the error %v and the rest %q", text, err, rest)
+		}
 	}
 }

@@ -36,8 +36,8 @@ type Document struct {
 }
 
 type container struct {
-	node   uint32
-	closer byte
+	node        uint32
+	outerCloser byte
 }
 
 // Scan reads the object that opens text, and returns it with what follows it.
@@ -57,109 +57,93 @@ func (d *Document) Scan(text string) (record Value, rest string, err error) {
 	return record, text[end:], nil
 }
 
-// scan checks the grammar of one value, except inside strings and numbers, and indexes it.
+// scan checks the grammar of an object, except inside strings and numbers, and indexes it.
+// It is llmtail's hottest loop, so the usual member takes no call.
 func (d *Document) scan(text string) (int, error) {
-	nodes, open := d.nodes[:0], d.open[:0]
-	d.indexed = true
-	var keyStart, keyEnd, i int
+	d.nodes, d.open, d.indexed = d.nodes[:0], d.open[:0], true
+	var i int
+	var closer byte
 	for {
-		if i = skipSpace(text, i); i == len(text) {
-			return 0, ErrDamaged
+		if len(d.nodes) == maxNodes {
+			d.nodes, d.indexed = d.nodes[:0], false
 		}
-		if len(nodes) == maxNodes {
-			nodes, d.indexed = nodes[:0], false
+		d.nodes = append(d.nodes, node{next: uint32(len(d.nodes) + 1)})
+		n := &d.nodes[len(d.nodes)-1]
+		if closer == '}' {
+			if i = skipSpace(text, i); at(text, i) != '"' {
+				return 0, ErrDamaged
+			}
+			n.keyStart = uint32(i + 1)
+			for i++; i < len(text) && text[i] != '"'; {
+				i++
+			}
+			if i < len(text) && text[i-1] != '\\' {
+				i++
+			} else if i = skipString(text, i); i < 0 {
+				return 0, ErrDamaged
+			}
+			n.keyEnd = uint32(i - 1)
+			if i = skipSpace(text, i); at(text, i) != ':' {
+				return 0, ErrDamaged
+			}
+			i++
 		}
-		start := i
-		switch c := text[i]; c {
+
+		i = skipSpace(text, i)
+		n.start = uint32(i)
+		switch c := at(text, i); c {
+		case '"':
+			if i = nearQuote(text, i+1); at(text, i) == '"' && text[i-1] != '\\' {
+				i++
+			} else if i = skipString(text, i); i < 0 {
+				return 0, ErrDamaged
+			}
 		case '{', '[':
-			if len(open) == MaxDepth {
+			if len(d.open) == MaxDepth {
 				return 0, ErrTooDeep
 			}
-			open = append(open, container{uint32(len(nodes)), c + 2}) // A closer is two past its opener in ASCII.
-			nodes = append(nodes, node{keyStart: uint32(keyStart), keyEnd: uint32(keyEnd), start: uint32(start)})
-			i++
+			d.open = append(d.open, container{n.next - 1, closer})
+			closer = c + 2 // A closer is two past its opener in ASCII.
+			if i = skipSpace(text, i+1); at(text, i) != closer {
+				continue
+			}
 		default:
-			if c == '"' {
-				i = skipString(text, i+1)
-			} else {
-				i = skipScalar(text, i)
-			}
-			if i <= start {
+			if i = skipScalar(text, i); i == int(n.start) {
 				return 0, ErrDamaged
 			}
-			nodes = append(nodes, node{uint32(keyStart), uint32(keyEnd), uint32(start), uint32(i), uint32(len(nodes) + 1)})
 		}
+		n.end = uint32(i)
 
-		needsComma := text[start] != '{' && text[start] != '['
-		for {
-			if i = skipSpace(text, i); i == len(text) {
+		for ; at(text, i) != ','; i++ {
+			if c := at(text, i); c == closer {
+				inner := d.open[len(d.open)-1]
+				if d.open, closer = d.open[:len(d.open)-1], inner.outerCloser; d.indexed {
+					d.nodes[inner.node].end, d.nodes[inner.node].next = uint32(i+1), uint32(len(d.nodes))
+				}
+				if len(d.open) == 0 {
+					return i + 1, nil
+				}
+			} else if c > ' ' {
 				return 0, ErrDamaged
 			}
-			inner := open[len(open)-1]
-			if text[i] != inner.closer {
-				break
-			}
-			i++
-			if d.indexed {
-				nodes[inner.node].end, nodes[inner.node].next = uint32(i), uint32(len(nodes))
-			}
-			if open = open[:len(open)-1]; len(open) == 0 {
-				d.nodes, d.open = nodes, open
-				return i, nil
-			}
-			needsComma = true
 		}
-		if needsComma {
-			if text[i] != ',' {
-				return 0, ErrDamaged
-			}
-			i = skipSpace(text, i+1)
-		}
-
-		keyStart, keyEnd = 0, 0
-		if open[len(open)-1].closer == '}' {
-			if i == len(text) || text[i] != '"' {
-				return 0, ErrDamaged
-			}
-			keyStart = i + 1
-			if i = skipString(text, keyStart); i < 0 {
-				return 0, ErrDamaged
-			}
-			keyEnd = i - 1
-			if i = skipSpace(text, i); i == len(text) || text[i] != ':' {
-				return 0, ErrDamaged
-			}
-			i++
-		}
+		i++
 	}
+}
+
+// at is the byte at i or, past the end, one that no JSON has.
+func at(text string, i int) byte {
+	if uint(i) < uint(len(text)) {
+		return text[i]
+	}
+	return 0xff
 }
 
 func skipSpace(text string, i int) int {
-	for i < len(text) && text[i] <= ' ' {
+	for at(text, i) <= ' ' {
 		i++
 	}
 	return i
-}
-
-// skipString returns the position after the quote that closes a string whose text begins at i, or -1.
-func skipString(text string, i int) int {
-	for {
-		n := strings.IndexByte(text[i:], '"')
-		if n < 0 {
-			return -1
-		}
-		if i += n + 1; !isEscaped(text, i-1) {
-			return i
-		}
-	}
-}
-
-func isEscaped(text string, at int) bool {
-	escaped := false
-	for at--; at >= 0 && text[at] == '\\'; at-- {
-		escaped = !escaped
-	}
-	return escaped
 }
 
 // skipScalar returns the end of the number or literal at i, or i if there is none.
