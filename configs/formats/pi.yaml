@@ -26,7 +26,7 @@ logs:
     gives: [prompt_id, model, success, duration_ms, attempt, retries, retry_total_delay_ms, request_setup_ms,
       input_tokens, cached_input_tokens, output_tokens]
     blind_spots: It dates no chunk. The provider's SDK retries unseen, unless retry.provider.maxRetries is 0.
-    recognise: {type: session, version: "*", id: "*", cwd: "*", $stamp: null}
+    recognise: {cwd: "*", type: session, version: "*", id: "*", $stamp: null}
     time: timestamp
     rules:
       - match: {type: session}
@@ -67,8 +67,8 @@ logs:
       input_tokens, cached_input_tokens, output_tokens]
     blind_spots: Needs a container runtime's timestamps. The provider's SDK retries unseen, unless retry.provider.maxRetries is 0.
     recognise:
-      - {type: session, version: "*", id: "*", cwd: "*", $stamp: "*"}
-      - {type: [message_start, message_update, message_end], message.api: "*", message.stopReason: "*"}
+      - {cwd: "*", type: session, version: "*", id: "*", $stamp: "*"}
+      - {message.api: "*", message.stopReason: "*", type: [message_start, message_update, message_end]}
     rules:
       - match: {type: message_update, assistantMessageEvent.type: [text_delta, toolcall_delta]}
         event: chunk

@@ -202,7 +202,7 @@ func (p *parser) end() {
 // repeatsEnd reports whether the record is a second end of the lane's request.
 func (p *parser) repeatsEnd(l *lane, c caller) bool {
 	f := &l.Attempt
-	if l.isUnfinished() {
+	if l.isUnfinished() || !l.IsAnnounced && c.request == "" {
 		return false
 	}
 	start, _ := p.statedStart()
@@ -213,14 +213,17 @@ func (p *parser) repeatsEnd(l *lane, c caller) bool {
 	if l.IsAnnounced {
 		return isSoon || c.request != ""
 	}
-	return isSoon && c.request != "" && f.Outcome == fact.Success
+	return isSoon && f.Outcome == fact.Success
 }
 
 // cutsBackoffShort reports whether the record gives a request up before its announced retry was due.
 func (p *parser) cutsBackoffShort(l *lane) bool {
 	f := &l.Attempt
+	if f.Verdict != fact.Retried || p.at >= f.End.Add(fact.Millis(f.Delay.Value)) {
+		return false
+	}
 	start, _ := p.statedStart()
-	return f.Verdict == fact.Retried && start < f.End && p.at < f.End.Add(fact.Millis(f.Delay.Value)) && p.outcome() == fact.Failure
+	return start < f.End && p.outcome() == fact.Failure
 }
 
 // endOneOf counts one of some overlapping requests, with only what its end says.

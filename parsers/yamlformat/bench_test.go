@@ -50,7 +50,7 @@ func BenchmarkDecode(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(lines)), "ns/line")
 		})
 	}
-	for _, name := range []string{"pi-0.73.1/errors", "claude-code-2.1.358/tool-loop", "qwen-code-0.24.4/tool-loop"} {
+	for _, name := range []string{"pi-0.73.1/tool-loop", "claude-code-2.1.358/tool-loop", "qwen-code-0.24.4/tool-loop"} {
 		for path, log := range corpus.Cases(b, name)[0].Logs(b) {
 			if path == "container.log" {
 				run(name+"/stdout", agents, log)

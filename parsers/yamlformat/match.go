@@ -32,7 +32,7 @@ func (l *loader) conditions(g *log, node *yaml.Node) conditions {
 			case text == "*":
 				c.takesAny = true
 			default:
-				c.values = append(c.values, text)
+				c.values = append(c.values, strings.TrimSpace(text))
 			}
 		}
 		all = append(all, c)
@@ -42,21 +42,31 @@ func (l *loader) conditions(g *log, node *yaml.Node) conditions {
 
 func (all conditions) hold(s *scope) bool {
 	for i := range all {
-		if !all[i].holds(all[i].path.get(s)) {
+		if !all[i].holds(s) {
 			return false
 		}
 	}
 	return true
 }
 
-func (c *condition) holds(v value) bool {
+func (c *condition) holds(s *scope) bool {
+	if c.path.kind == keysPath {
+		// The usual cases are a missing field and a word, and every record meets many conditions.
+		if found := s.record.JSON.Get(c.path.keys...); !found.Exists() {
+			return c.takesNil
+		} else if found.IsString() {
+			return c.takesAny || c.takes(found.Text())
+		}
+	}
+	v := c.path.get(s)
 	if v.isAbsent() {
 		return c.takesNil
 	}
-	if c.takesAny {
-		return true
-	}
-	text := v.text()
+	return c.takesAny || c.takes(v.text())
+}
+
+func (c *condition) takes(text string) bool {
+	text = strings.TrimSpace(text)
 	for _, wanted := range c.values {
 		if len(wanted) == len(text) && strings.EqualFold(wanted, text) {
 			return true

@@ -223,7 +223,7 @@ func TestEachProvidersUsageGivesTheSameTokens(t *testing.T) {
 
 func TestTheUsualSpellingsOfATime(t *testing.T) {
 	agent := load(t, shippedText(t, "request-log")+"time_zone: UTC\n")
-	end := func(ts string) string { return `{"event":"END","prompt_id":7,"ts":` + ts + `}` }
+	end := func(ts string) string { return `{"event":" END ","prompt_id":7,"ts":` + ts + `}` }
 	for want, spellings := range map[string][]string{
 		"2027-01-02T18:00:00.123Z": {
 			`"2027-01-02T18:00:00.123Z"`, `"2027-01-02t18:00:00.123456789z"`, `"2027-01-02T20:00:00.123+02:00"`, `"2027-01-02T13:00:00.123-0500"`,

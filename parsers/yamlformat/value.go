@@ -130,10 +130,10 @@ func (v value) native() any {
 		return v.other
 	}
 	text := v.text()
+	if whole, err := strconv.Atoi(text); err == nil {
+		return whole
+	}
 	if n, isNumber := parseNumber(text); isNumber {
-		if whole, err := strconv.Atoi(text); err == nil {
-			return whole
-		}
 		return n
 	}
 	return text
