@@ -93,7 +93,7 @@ func (l *loader) pairs(node *yaml.Node) []pair {
 	return pairs
 }
 
-var keySpelling = strings.NewReplacer("-", "_", "recognize", "recognise") //nolint:misspell // Both spellings are accepted.
+var keySpelling = strings.NewReplacer("-", "_", "recognize", "recognise")
 
 func keyOf(node *yaml.Node) string { return keySpelling.Replace(strings.ToLower(node.Value)) }
 

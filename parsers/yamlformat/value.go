@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -63,7 +64,12 @@ func (v value) number() (n float64, isNumber bool) {
 
 func parseNumber(text string) (n float64, isNumber bool) {
 	// ParseFloat also takes words such as "inf", and allocates to refuse.
-	if text == "" || strings.ContainsFunc(text, func(c rune) bool { return (c < '0' || c > '9') && !strings.ContainsRune("+-.eE", c) }) {
+	for i := range len(text) {
+		if c := text[i]; (c < '0' || c > '9') && c != '.' && c != '+' && c|0x20 != 'e' && (c != '-' || i > 0 && text[i-1]|0x20 != 'e') {
+			return 0, false
+		}
+	}
+	if text == "" {
 		return 0, false
 	}
 	n, err := strconv.ParseFloat(text, 64)
@@ -144,8 +150,18 @@ const maxLabelBytes, maxLabelWords = 128, 4
 // label is the value as an id or a name. What reads like prose may be content, so a hash stands for it.
 func (v value) label() string {
 	text := strings.TrimSpace(v.text())
-	if len(text) > maxLabelBytes || strings.Count(text, " ") >= maxLabelWords || strings.ContainsFunc(text, func(c rune) bool { return c < ' ' }) {
+	isProse, words := len(text) > maxLabelBytes, 1
+	for i := 0; i < len(text) && !isProse; i++ {
+		if text[i] <= ' ' {
+			words++
+			isProse = text[i] != ' ' || words > maxLabelWords
+		}
+	}
+	if isProse {
 		return "#" + strconv.FormatUint(uint64(fact.KeyOf(text)), 16)
+	}
+	if utf8.ValidString(text) {
+		return text
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
