@@ -29,7 +29,7 @@ func TestALongSessionInWindowsEqualsTheWhole(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	var all []builder
 	logs := map[string]*strings.Builder{"events": {}, "batches": {}, "stdout": {}, "debug": {}}
-	for _, a := range simulate(random, 2500) {
+	for _, a := range simulate(random, 1200) {
 		if err := json.NewEncoder(logs[a.Source]).Encode(map[string]int{"fact": len(all)}); err != nil {
 			t.Fatal(err)
 		}

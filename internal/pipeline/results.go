@@ -16,7 +16,8 @@ const forever = fact.Time(math.MaxInt64)
 // prompts: all of a session's, unless it is very long. With it comes a horizon, before which nothing in a later result ends.
 func (l *Logs) Sessions(filter Filter) iter.Seq2[*correlate.Result, fact.Time] {
 	return func(yield func(*correlate.Result, fact.Time) bool) {
-		p := &pass{waiting: slices.DeleteFunc(slices.Clone(l.sessions), filter.rulesOut), claims: claims{}}
+		sessions := slices.DeleteFunc(slices.Clone(l.sessions), filter.rulesOut)
+		p := &pass{waiting: sessions, ahead: newAhead(sessions), claims: claims{}}
 		for p.horizon() != forever {
 			result := p.step()
 			if filter.Apply(result); !yield(result, p.horizon()) {
@@ -29,6 +30,7 @@ func (l *Logs) Sessions(filter Filter) iter.Seq2[*correlate.Result, fact.Time] {
 // pass is one run over the sessions. Long ones take turns, so that the horizon keeps moving.
 type pass struct {
 	waiting []*session
+	ahead   *ahead
 	// replays are ordered by horizon.
 	replays []*replay
 	claims  claims
@@ -49,8 +51,8 @@ func (p *pass) horizon() fact.Time {
 func (p *pass) step() *correlate.Result {
 	if len(p.waiting) > 0 && p.waiting[0].first == p.horizon() {
 		s := p.waiting[0]
-		if p.waiting = p.waiting[1:]; s.count <= windowFacts {
-			return p.settleWhole(s)
+		if p.waiting = p.waiting[1:]; !s.isLong() {
+			return p.takeShort(s)
 		}
 		p.replays = slices.Insert(p.replays, 0, newReplay(s, p.claims))
 	}
@@ -60,12 +62,11 @@ func (p *pass) step() *correlate.Result {
 	return result
 }
 
-func (p *pass) settleWhole(s *session) *correlate.Result {
-	p.facts = slices.Grow(p.facts[:0], s.count)
-	for _, b := range s.blocks {
-		p.facts = s.unpack(p.facts, b)
+func (p *pass) takeShort(s *session) *correlate.Result {
+	settled := p.ahead.next()
+	if slices.ContainsFunc(settled.Claims, p.claims.Claimed) {
+		*settled = s.settle(p.claims)
 	}
-	settled := correlate.Settle(&s.agent.Agent, correlate.Session{ID: s.id, Facts: p.facts}, correlate.Watermark{Final: true}, p.claims)
 	p.claims.add(settled.Claims)
 	return &settled.Result
 }

@@ -66,7 +66,9 @@ func (s *session) around(from, to fact.Time) (facts []fact.Fact) {
 }
 
 // windowFacts is about how many facts are unpacked at once. A longer session is read a window at a time.
-const windowFacts = 16 << 10
+const windowFacts = 8 << 10
+
+func (s *session) isLong() bool { return s.count > windowFacts }
 
 // windows unpacks a session in the order of time.
 type windows struct {
