@@ -22,7 +22,7 @@ type command struct {
 type example struct{ args, purpose string }
 
 func commands() []command {
-	return []command{reportCommand(), explainCommand(), requestsCommand(), runCommand(), backfillCommand(), doctorCommand(), tapCommand()}
+	return []command{reportCommand(), explainCommand(), requestsCommand(), runCommand(), serviceCommand(), backfillCommand(), doctorCommand(), tapCommand()}
 }
 
 func newApp() *cli.App {

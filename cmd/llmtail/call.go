@@ -60,6 +60,9 @@ func newCall(c *cli.Context, cmd command) (*call, error) {
 			first.sources.Flags[name] = []string{c.String(name)}
 		}
 	}
+	if len(args) > 0 && cmd.operand == "" {
+		return nil, wrongCallf("%s takes no path, such as %q: set `paths` in the YAML file", cmd.name, args[0])
+	}
 	if len(args) > 0 {
 		return nil, wrongCallf("%s takes one %s, but %q follows it", cmd.name, cmd.operand, args[0])
 	}

@@ -62,6 +62,7 @@ var (
 	everywhere = []string{"run", "backfill", "requests", "report", "explain", "doctor", "tap"}
 	selecting  = []string{"run", "backfill", "requests", "report", "explain", "doctor"}
 	exporting  = []string{"run", "backfill", "doctor"}
+	aiming     = []string{"run", "backfill", "doctor", "service"}
 	counting   = []string{"run", "backfill"}
 )
 
@@ -83,11 +84,11 @@ var Settings = []Setting{
 	{Name: "no-follow", Usage: "stop at the end of the file", Commands: []string{"tap"}, PerCall: true,
 		Value: toggle(func(c *Config) *bool { return &c.NoFollow })},
 
-	{Name: "endpoint", Usage: "send OTLP to `URL`; OTEL_EXPORTER_OTLP_* variables work too", Commands: exporting, Excludes: "output",
+	{Name: "endpoint", Usage: "send OTLP to `URL`; OTEL_EXPORTER_OTLP_* variables work too", Commands: aiming, Excludes: "output",
 		Value: one(func(c *Config) *string { return &c.Endpoint }, endpoint)},
-	{Name: "protocol", Usage: "OTLP `PROTOCOL`: grpc, http/protobuf or http/json", Commands: exporting,
+	{Name: "protocol", Usage: "OTLP `PROTOCOL`: grpc, http/protobuf or http/json", Commands: aiming,
 		Value: one(func(c *Config) *string { return &c.Protocol }, choice("grpc", "http/protobuf", "http/json"))},
-	{Name: "output", Usage: "append OTLP/JSON lines to `FILE`; - is standard output", Commands: exporting, Excludes: "endpoint",
+	{Name: "output", Usage: "append OTLP/JSON lines to `FILE`; - is standard output", Commands: aiming, Excludes: "endpoint",
 		Value: one(func(c *Config) *string { return &c.Output }, path)},
 	{Name: "signals", Usage: "`LIST` of what to export: traces, logs, metrics, requests", Default: "traces,logs,metrics", Commands: exporting,
 		Value: list(func(c *Config) *[]string { return &c.Signals }, choice("traces", "logs", "metrics", "requests"))},
@@ -130,7 +131,7 @@ var Settings = []Setting{
 
 	{Name: "state-dir", Usage: "keep the state in `DIR`", Commands: []string{"run", "doctor"},
 		Value: one(func(c *Config) *string { return &c.StateDir }, path)},
-	{Name: "listen", Usage: "serve /metrics and /healthz on `ADDR`; a bare port means loopback", Commands: []string{"run"},
+	{Name: "listen", Usage: "serve /metrics and /healthz on `ADDR`; a bare port means loopback", Commands: []string{"run", "service"},
 		Value: one(func(c *Config) *string { return &c.Listen }, text)},
 	{Name: "require-destination", Usage: "refuse to start without --endpoint, --output or --listen", Commands: []string{"run"},
 		Value: toggle(func(c *Config) *bool { return &c.RequireDestination })},
