@@ -114,7 +114,7 @@ func (d *deployment) withManifest(name string) int {
 
 // variables replace any endpoint of the manifest's own, because the last of a name wins.
 func (d *deployment) variables(more ...string) []string {
-	return slices.Concat(d.env, more, []string{"LLMTAIL_ENDPOINT=" + d.receiver.Endpoint("grpc")})
+	return slices.Concat(d.env, more, []string{"LLMTAIL_ENDPOINT=" + d.receiver.Endpoint("http/protobuf")})
 }
 
 // start waits until llmtail is ready, and returns a function that stops it as its supervisor would.
@@ -151,7 +151,9 @@ func (d *deployment) converse(session int, home, podLog string) {
 	epoch, _ := time.Parse(time.RFC3339, chatTime(0))
 	l.streamed(int(time.Since(epoch).Milliseconds())-600, 10, 200, 700)
 	id := fmt.Sprintf("%08d%s", session, chatSession[8:])
-	text := func(lines []string) string { return strings.ReplaceAll(strings.Join(lines, "\n")+"\n", chatSession, id) }
+	text := func(lines []string) string {
+		return strings.ReplaceAll(strings.Join(lines, "\n")+"\n", chatSession, id)
+	}
 	if home != "" {
 		saveFile(d, d.root+home+"/.qwen/projects/shop/chats/"+id+".jsonl", text(l.chat))
 	}
