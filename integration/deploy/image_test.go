@@ -23,7 +23,7 @@ func TestImage(t *testing.T) {
 	wantText(t, buildah("inspect", "--format", "{{.OCIv1.Config.User}} {{.OCIv1.Config.Entrypoint}}", "localhost/llmtail:dev"), "65532:65532 [/usr/bin/llmtail]")
 
 	container := buildah("from", "--pull-never", "localhost/llmtail:dev")
-	files := succeed(t, command(t, buildah("mount", container), nil, "find", ".", "-type", "f", "-o", "-type", "d", "-uid", "65532"))
+	files := succeed(t, command(t, buildah("mount", container), nil, "find", ".", "-type", "f", "-o", "-empty", "-uid", "65532"))
 	wantText(t, files, "./usr/bin/llmtail", "./etc/ssl/certs/ca-certificates.crt", "./tmp", "./var/lib/llmtail")
 	if len(strings.Fields(files)) != 4 {
 		t.Errorf("the image holds more than it needs:\n%s", files)

@@ -174,8 +174,10 @@ func (f *Follower) originOf(d *folder, path string) fact.Origin {
 	origin := source.OriginVia(path, f.linkTo[path])
 	if d.scope.home != "" {
 		// A user can name folders as they like, and so must not pass for a pod or for someone else.
-		origin = fact.Origin{Path: origin.Path, User: source.OriginOf(filepath.Join(d.scope.home, ".log", "log")).User}
+		origin = fact.Origin{Path: origin.Path, User: d.scope.origin.User, PodUID: d.scope.origin.PodUID}
 	}
-	origin.User = cmp.Or(d.scope.user, origin.User)
+	if !d.scope.isVolume() {
+		origin.User = cmp.Or(d.scope.user, origin.User)
+	}
 	return origin
 }

@@ -4,11 +4,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"llmtail/internal/source"
+	"llmtail/parsers/fact"
 )
 
 // scope is whose files a folder holds. The roots of one home share a scope.
 type scope struct {
 	home, user string
+	// origin is what the path of home tells.
+	origin fact.Origin
 	// owner is the id of the user who owns home.
 	owner int
 	// bytes and watches are what a home takes of its quotas.
@@ -49,6 +54,9 @@ func (f *Follower) scopeOf(root Root) *scope {
 	s := f.scopes[root]
 	if s == nil {
 		s = &scope{home: root.Home, user: root.User}
+		if s.home != "" {
+			s.origin = source.OriginOf(filepath.Join(s.home, ".log", "log"))
+		}
 		f.scopes[root] = s
 	}
 	if info, err := os.Stat(s.home); err == nil {
@@ -56,6 +64,9 @@ func (f *Follower) scopeOf(root Root) *scope {
 	}
 	return s
 }
+
+// isVolume holds for a home in a pod's volume. The kubelet names and owns that, and no hard link can lead out of its mount.
+func (s *scope) isVolume() bool { return s.origin.PodUID != "" }
 
 func (s *scope) hasFolder(path string) bool {
 	if s.home == "" {
@@ -92,7 +103,7 @@ func openFile(dir *os.Root, s *scope, name string) (*os.File, error) {
 	case err != nil:
 	case !info.Mode().IsRegular():
 		err = errChanged
-	case s.home != "" && ownerOf(info) != s.owner:
+	case s.home != "" && !s.isVolume() && ownerOf(info) != s.owner:
 		err = errNotOwned
 	default:
 		return handle, nil

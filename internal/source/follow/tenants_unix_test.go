@@ -89,6 +89,21 @@ func TestAUserCannotPassForAPodOrAnotherUser(t *testing.T) {
 	}
 }
 
+func TestAHomeInAVolumeIsItsPods(t *testing.T) {
+	const home = "pods/" + podUID + "/volumes/kubernetes.io~empty-dir/agent-home"
+	r := newRig(t, func(r *rig) {
+		r.must(os.MkdirAll(r.path(home), 0o755))
+		r.options.Roots = []Root{{Path: r.path(home + "/.agent/logs"), Home: r.path(home), User: "agent-home"}}
+	})
+	r.add(home+"/.agent/logs/a.log", records("a"))
+	if os.Getuid() == 0 {
+		r.must(os.Chown(r.path(home+"/.agent/logs/a.log"), 12345, 12345))
+	}
+	if r.catchUp(); len(r.committed) != 1 || r.committed[0].Origin.User != "" || r.committed[0].Origin.PodUID != podUID {
+		t.Errorf("got %+v", r.committed)
+	}
+}
+
 func TestLinksInAPodsVolumeAreNotFollowed(t *testing.T) {
 	const volume = "pods/" + podUID + "/volumes/kubernetes.io~empty-dir/"
 	r := newRig(t, following("pods/*/volumes/*/*/.agent/*"))
