@@ -2,11 +2,14 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/signal"
 	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/term"
 
 	"llmtail/emit"
 	"llmtail/internal/daemon"
@@ -32,7 +35,9 @@ func runCommand() command {
 
 func run(c *call) error {
 	// Signals come first, so that an early one cannot kill a process that has opened its state.
-	ctx, hangups := c.interruptible(), make(chan os.Signal, 1)
+	ctx, stop := context.WithCancel(c.interruptible())
+	defer stop()
+	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	live := rows.NewLive(c.stdout)
 	config, err := c.daemonConfig(live)
@@ -40,6 +45,11 @@ func run(c *call) error {
 		return err
 	}
 	return daemon.Serve(ctx, config, hangups, func() (daemon.Config, error) {
+		if c.stderr.IsTerminal && !term.IsTerminal(int(os.Stderr.Fd())) {
+			// This SIGHUP is from a terminal that was closed.
+			stop()
+			return daemon.Config{}, ctx.Err()
+		}
 		next, err := c.reload()
 		if err != nil {
 			return daemon.Config{}, err

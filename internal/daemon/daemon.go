@@ -81,13 +81,14 @@ type Daemon struct {
 	encoder  *emit.Encoder
 	totals   *metrics.Totals
 
+	readBudget int64
 	// settled has been queued, but neither counted nor shown, because it is not committed yet.
 	settled      []*correlate.Result
 	settledItems int
 	// commitErr pauses the work until the same commit succeeds.
 	commitErr error
 	// behindSince is when each user or pod fell behind.
-	behindSince map[fact.Origin]time.Time
+	behindSince map[owner]time.Time
 	rootsDue    time.Time
 	started     time.Time
 	// isCaughtUp says that the last step left nothing to read or settle.
@@ -103,7 +104,7 @@ type counts struct{ requests, late, copies, commits, commitErrors int }
 // New resumes from a store, which stays the caller's to close.
 func New(s *store.Store, config Config) (*Daemon, error) {
 	now := config.Now()
-	d := &Daemon{Config: config, store: s, started: now, behindSince: map[fact.Origin]time.Time{}, counted: make(chan struct{}, 1)}
+	d := &Daemon{Config: config, store: s, started: now, readBudget: readBudget, behindSince: map[owner]time.Time{}, counted: make(chan struct{}, 1)}
 	var err error
 	if d.life, err = beginLife(s, fact.TimeOf(now), config.Filter.Since); err != nil {
 		return nil, err
@@ -186,7 +187,7 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 	}
 	// The waits are held against a time before the reading, so none can expire over bytes that were there.
 	d.sessions.now = fact.TimeOf(now)
-	hasRead := d.follower.Poll(readBudget)
+	hasRead := !d.sessions.makeRoom() && d.follower.Poll(d.readBudget)
 	for _, change := range d.follower.Changes() {
 		if change.Value == nil {
 			d.store.Delete(checkpointTable, []byte(change.Key))
@@ -199,12 +200,13 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 	}
 	hasMore := d.sessions.settle(func(place *fact.Origin) bool { return !hasRead && d.mustWait(place, now) }, d.give)
 	d.encoder.Flush()
+	d.sessions.forgetIdle()
 	return hasRead && !hasMore && d.prune(now)
 }
 
 // mustWait reports whether unread bytes could still tell of the requests from a place.
 func (d *Daemon) mustWait(place *fact.Origin, now time.Time) bool {
-	owner := fact.Origin{User: place.User, PodUID: place.PodUID, ContainerID: place.ContainerID}
+	owner := ownerOf(place)
 	if !d.follower.IsBehind(place) {
 		delete(d.behindSince, owner)
 		return false

@@ -68,6 +68,12 @@ func beginLife(s *store.Store, now, since fact.Time) (lifetime, error) {
 // prune raises the floor once a day and forgets what lies below it. It reports whether it has finished.
 func (d *Daemon) prune(clock time.Time) (isDone bool) {
 	now := fact.TimeOf(clock)
+	if now.Add(day) < d.life.Pruned {
+		d.Log.Warn("the clock was set back by over a day, so the state's floor moves back with it; requests from the last day may be sent again", "floor", d.life.Floor)
+		d.setFloor(min(d.life.Floor, now.Add(-firstWindow)))
+		d.life.Created, d.life.Pruned = min(d.life.Created, now), now
+		d.life.save(d.store)
+	}
 	if now < d.life.Pruned.Add(day) {
 		return true
 	}

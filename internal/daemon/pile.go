@@ -36,6 +36,8 @@ type pile struct {
 	hasNews bool
 	// isChild marks a session whose facts belong to an ancestor.
 	isChild bool
+	// isOverfull and isCrowdedOut end its waits, which would otherwise let an endless log exhaust memory.
+	isOverfull, isCrowdedOut bool
 }
 
 // cover widens the pile to what an envelope tells.

@@ -16,6 +16,8 @@ const (
 	sliceFacts  = 1 << 15
 	// pileStamps is the size of the two times that open a stored pile.
 	pileStamps = 16
+	// maxPileBytes bounds what one session can leave unsettled. No real one comes near it.
+	maxPileBytes = 2 << 20
 )
 
 // piles keeps facts in the store until they settle. Memory holds only a note of the piles in use.
@@ -30,10 +32,13 @@ type piles struct {
 	// open takes facts for as long as they are for one pile.
 	open   parcel
 	serial uint64
+	// maxInUse bounds inUse and maxBytes a pile, give or take what one step reads.
+	maxInUse, maxBytes int
+	hasCrowded         bool
 }
 
 func loadPiles(s *store.Store, log *slog.Logger, now fact.Time) *piles {
-	ps := &piles{store: s, log: log, inUse: map[fact.Key]*pile{}, now: now}
+	ps := &piles{store: s, log: log, inUse: map[fact.Key]*pile{}, now: now, maxInUse: maxPilesInUse, maxBytes: maxPileBytes}
 	for _, value := range s.Scan(pileTable, nil, nil) {
 		touched, due := fact.Time(numberAt(value, 0)), fact.Time(numberAt(value, 1))
 		if due == 0 && touched.Add(correlate.OpenWait) < now {
@@ -79,7 +84,7 @@ func (ps *piles) announce(e *envelope) {
 }
 
 func (ps *piles) needsWork(p *pile) bool {
-	return p.hasNews || p.due != 0 && (p.due <= ps.now || ps.isFinal)
+	return p.hasNews || p.due != 0 && (p.due <= ps.now || ps.isFinal || p.isCrowdedOut)
 }
 
 // add puts a fact in a pile's inbox. It is there after flush.
@@ -125,6 +130,7 @@ func (ps *piles) read(p *pile, deliveries []delivery) correlate.Session {
 	if value := ps.store.Get(pileTable, numberKey(uint64(p.key()))); value != nil {
 		if e, packed, err := openParcel(value[pileStamps:]); ps.isSound(err) {
 			p.cover(&e)
+			p.isOverfull = len(value) > ps.maxBytes
 			session, deliveries = e.Rest, slices.Insert(deliveries, 0, delivery{envelope: e, packed: packed})
 		}
 	}
@@ -165,7 +171,7 @@ func (ps *piles) take(p *pile) (correlate.Session, correlate.Watermark) {
 		}
 		mark.Now = replayed(edge)
 	}
-	mark.Final = ps.isFinal && !p.hasNews
+	mark.Final = (ps.isFinal || p.isCrowdedOut) && !p.hasNews || p.isOverfull
 	return session, mark
 }
 
@@ -186,7 +192,9 @@ func oldestSlice(deliveries []delivery) (slice []delivery, edge fact.Time) {
 
 // keep stores what is left of a pile until it has news or is due.
 func (ps *piles) keep(p *pile, rest correlate.Session, due fact.Time) {
-	p.due = due
+	if p.due = due; p.isOverfull {
+		rest, p.isOverfull = correlate.Session{}, false
+	}
 	left := &parcel{envelope: envelope{pileName: p.pileName, First: p.first, Last: p.last, Origins: slices.Clone(p.places)}}
 	for i := range rest.Facts {
 		left.add(&rest.Facts[i])
@@ -200,17 +208,15 @@ func (ps *piles) keep(p *pile, rest correlate.Session, due fact.Time) {
 // drop forgets a pile that holds nothing.
 func (ps *piles) drop(p *pile) {
 	ps.store.Delete(pileTable, numberKey(uint64(p.key())))
-	if p.due = 0; !p.hasNews {
+	if p.due, p.isOverfull = 0, false; !p.hasNews {
 		delete(ps.inUse, p.key())
 	}
 }
 
-// nextDue is the earliest time at which a pile is due, or zero. It puts idle piles out of mind.
+// nextDue is the earliest time at which a pile is due, or zero.
 func (ps *piles) nextDue() (due fact.Time) {
-	for key, p := range ps.inUse {
-		if due = fact.Earlier(due, p.due); p.due == 0 && !p.hasNews && p.touched.Add(correlate.OpenWait) < ps.now {
-			delete(ps.inUse, key)
-		}
+	for _, p := range ps.inUse {
+		due = fact.Earlier(due, p.due)
 	}
 	return due
 }

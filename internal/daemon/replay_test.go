@@ -174,12 +174,18 @@ type player struct {
 	// skew is how far llmtail's clock is from the logs'.
 	skew time.Duration
 	// Each glance kills the daemon once in killEvery times.
-	killEvery int
+	killEvery, kills int
+	// skipsGlances is how many glances the daemon misses for each that it gets, on average.
+	skipsGlances int
 }
 
 // glance lets the daemon see the files as they are now, unless it is down or dies.
 func (p *player) glance() {
-	switch isKilled := p.random.IntN(p.killEvery) == 0; {
+	if p.random.IntN(p.skipsGlances+1) > 0 {
+		return
+	}
+	isKilled := p.random.IntN(p.killEvery) == 0
+	switch p.kills += oneIf(isKilled); {
 	case isKilled && p.random.IntN(2) == 0:
 		p.killMidStep()
 	case isKilled:

@@ -195,7 +195,7 @@ func (r *rig) wait(length time.Duration) {
 			r.clock = due.UTC()
 		}
 		r.look()
-		if r.daemon.sessions.nextDue() == due {
+		if r.daemon.sessions.nextDue() == due && !r.daemon.isPaused() {
 			r.Fatalf("a session stays due at %v", due)
 		}
 	}

@@ -81,7 +81,7 @@ func (s *sessions) settle(mustWait func(*fact.Origin) bool, give func(*correlate
 	s.flush()
 	ready := func(selects func(*pile) bool) (list []*pile) {
 		for _, p := range s.inUse {
-			if selects(p) && !slices.ContainsFunc(p.places, mustWait) {
+			if selects(p) && (p.isCrowdedOut || !slices.ContainsFunc(p.places, mustWait)) {
 				list = append(list, p)
 			}
 		}
