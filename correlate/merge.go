@@ -130,7 +130,8 @@ func (s *settling) match(a, b *chain) (cost fact.Millis, isMatch bool) {
 	if differ(a.last().Model, b.last().Model) {
 		cost += 2 * window
 	}
-	if a.isFinished() != b.isFinished() {
+	// An open chain that begins with a finished one is more likely its lagging account than that of a later request.
+	if a.isFinished() != b.isFinished() && !isWithin(a.from, b.from, window) {
 		cost += 2 * window
 	}
 	if !a.isFinished() || !b.isFinished() {

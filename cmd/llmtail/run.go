@@ -3,9 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -43,6 +46,11 @@ func run(c *call) error {
 	config, err := c.daemonConfig(live)
 	if err != nil {
 		return err
+	}
+	for _, path := range c.Paths {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(path, "*?[{") {
+			c.warn(path + " does not exist yet; it will be followed once it does")
+		}
 	}
 	return daemon.Serve(ctx, config, hangups, func() (daemon.Config, error) {
 		if c.stderr.IsTerminal && !term.IsTerminal(int(os.Stderr.Fd())) {

@@ -236,7 +236,7 @@ func TestDriftIsWarnedOfOnceAndCounted(t *testing.T) {
 	r := newRig(t)
 	for n := range 2 {
 		c := newChat(n)
-		r.append(c.name(), strings.ReplaceAll(c.turn(epoch, "a", 0), "ui_telemetry", "renamed"))
+		r.append(c.name(), strings.ReplaceAll(c.turn(epoch, "a", 0), "uiEvent", "renamed"))
 	}
 	r.look()
 	r.wait(time.Minute)
