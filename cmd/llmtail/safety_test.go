@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 
 	"llmtail/internal/corpus"
 	"llmtail/internal/intake"
@@ -26,32 +27,48 @@ const secretWord = "CANARY"
 
 var (
 	// recordedContent is what the recordings' prompts, answers, tools and 400s say, wherever a log repeats it.
-	recordedContent = regexp.MustCompile(`word\d+|idea\d+|notes\.txt|the notes|hello|scripted failure 400`)
-	contentField    = regexp.MustCompile(`(?i)"(?:\w*(?:text|content|prompt|output|path|preview|_message)|thinking|description|subject|result|summary|` +
-		`command|cmd|delta|partial_json|arguments|stdout|stderr|title|pattern|query)": ?"(?:[^"\\]|\\.)+"`)
+	recordedContent = strings.NewReplacer("word0", secretWord, "word1", secretWord, "idea0", secretWord, "notes.txt", secretWord,
+		"the notes", secretWord, "hello", secretWord, "scripted failure 400", secretWord)
+	// contentKeys are the endings of the JSON keys that hold content.
+	contentKeys = strings.Fields("text content prompt output path preview _message thinking description subject result summary " +
+		"command cmd delta partial_json arguments stdout stderr title pattern query")
 )
 
 // plantSecret adds the secret to all content but errors, some of whose text is rightly kept.
 func plantSecret(log string) string {
-	log = recordedContent.ReplaceAllString(log, secretWord)
-	return contentField.ReplaceAllStringFunc(log, func(field string) string {
-		if strings.Contains(strings.ToLower(field), "error") || strings.Contains(field, "scripted failure") {
-			return field
+	var planted strings.Builder
+	for rest := recordedContent.Replace(log); ; {
+		before, after, found := strings.Cut(rest, `":`)
+		if planted.WriteString(before); !found {
+			return planted.String()
 		}
-		return strings.TrimSuffix(field, `"`) + " " + secretWord + `"`
-	})
+		key := strings.ToLower(before[strings.LastIndexByte(before, '"')+1:])
+		planted.WriteString(`":`)
+		if rest = after; !slices.ContainsFunc(contentKeys, func(ending string) bool { return strings.HasSuffix(key, ending) }) {
+			continue
+		}
+		if after = strings.TrimPrefix(after, " "); !strings.HasPrefix(after, `"`) {
+			continue
+		}
+		value := gjson.Parse(after)
+		if isError := strings.Contains(strings.ToLower(key+value.Str), "error") || strings.Contains(value.Str, "scripted failure"); value.Str != "" && !isError {
+			planted.WriteString(strings.TrimSuffix(value.Raw, `"`) + " " + secretWord + `"`)
+			rest = after[len(value.Raw):]
+		}
+	}
 }
 
 // everyOutput runs each command that reads logs, in each of its formats. `run` ends once it has shown every request.
 func everyOutput(t *testing.T, logs string) map[string]string {
-	outputs := map[string]string{}
+	outputs, page := map[string]string{}, filepath.Join(t.TempDir(), "report.html")
 	for _, command := range []string{
-		"requests", "requests --format csv", "requests --format jsonl", "report --by project", "report --format json", "explain slowest",
+		"requests", "requests --format csv", "requests --format jsonl", "report --by project --html " + page, "report --format json", "explain slowest",
 		"doctor", "backfill", "backfill --output - --signals traces,logs,metrics,requests",
 	} {
 		out := runLlmtail(t, 0, nil, append(strings.Fields(command), logs)...)
 		outputs[command], outputs[command+" (stderr)"] = out.stdout, out.stderr
 	}
+	outputs["the page"] = string(corpus.Read(t, page))
 	outputs["run"] = followUntil(t, strings.Count(outputs["requests --format jsonl"], "\n")/2, "run", "--since", "2020-01-01", logs)
 
 	// A process for each prompt and each file would take too long.
@@ -160,7 +177,7 @@ func TestTextFromLogsStaysText(t *testing.T) {
 	outputs := everyOutput(t, dir)
 	for command, out := range outputs {
 		at := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) })
-		if at >= 0 {
+		if at >= 0 && command != "the page" {
 			t.Errorf("%s passes on a control character: %q", command, out[max(at-60, 0):min(at+20, len(out))])
 		}
 	}
