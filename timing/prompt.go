@@ -117,9 +117,6 @@ func (p *Prompt) measure(scratch *sweep) {
 	for _, tool := range p.Tools {
 		p.Start, p.End = fact.Earlier(p.Start, fact.Earlier(tool.Start, tool.End)), max(p.End, tool.End)
 	}
-	for _, sub := range p.Subagents {
-		p.Start, p.End = fact.Earlier(p.Start, sub.Start), max(p.End, sub.End)
-	}
 	for _, segment := range scratch.flatten(p) {
 		p.Split[segment.Phase] += segment.Length()
 	}

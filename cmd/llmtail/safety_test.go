@@ -177,7 +177,7 @@ func TestTextFromLogsStaysText(t *testing.T) {
 	outputs := everyOutput(t, dir)
 	for command, out := range outputs {
 		at := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) })
-		if at >= 0 && command != "the page" {
+		if at >= 0 {
 			t.Errorf("%s passes on a control character: %q", command, out[max(at-60, 0):min(at+20, len(out))])
 		}
 	}
