@@ -76,6 +76,7 @@ func TestAPIServerAcceptsEveryManifest(t *testing.T) {
 	}
 	wantText(t, succeed(t, kubectl("get", "daemonsets,jobs", "--all-namespaces", "--output=name")), "daemonset.apps/llmtail", "job.batch/agent", "job.batch/llmtail-backfill")
 	wantText(t, succeed(t, kubectl("kustomize", "configs/kubernetes/agent-homes")), "DAC_READ_SEARCH", "- ALL", "LLMTAIL_HOMES", "K8S_NODE_NAME")
+	succeed(t, kubectl("-n", "llmtail", "create", "secret", "generic", "llmtail", "--from-literal=OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20TOKEN"))
 
 	// The check must be able to fail.
 	misspelt := kubectl("apply", "--validate=strict", "--filename=-")

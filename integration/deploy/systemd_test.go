@@ -79,6 +79,8 @@ func (u unit) exercise() {
 	}
 
 	u.configure("endpoint: " + u.receiver.Endpoint("http/protobuf"))
+	u.receiver.RequireToken("TOKEN")
+	u.put(u.owner, "077", filepath.Dir(u.config)+"/environment", strings.NewReader("OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20TOKEN\n"))
 	u.systemctl("enable --now llmtail")
 	u.wantExport()
 
