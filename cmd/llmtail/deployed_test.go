@@ -257,6 +257,8 @@ func TestBackfillJobsArguments(t *testing.T) {
 		d.converse(session, fmt.Sprintf("/logs/host-%d/home/%s", session, user), "")
 		want = append(want, []string{"user.name", user})
 	}
+	// A volume's lost+found is closed to the pod's user, and must not fail the Job.
+	d.converse(len(want), "/logs/lost+found", "")
 	if !slices.Contains(d.args, fmt.Sprint("--shard=", completions)) {
 		t.Errorf("%v do not match %d completions", d.args, completions)
 	}

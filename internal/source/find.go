@@ -134,7 +134,8 @@ func (f *finder) addFolder(ctx context.Context, folder string) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case entry.IsDir():
+		// Only root may open the lost+found at the top of a volume, and no agent writes there.
+		case entry.IsDir() && entry.Name() != "lost+found":
 			f.addFolder(ctx, path)
 		case entry.Type().IsRegular() && !IsTemporary(path):
 			if info, err := entry.Info(); err != nil {
