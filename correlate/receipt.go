@@ -1,6 +1,7 @@
 package correlate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -101,10 +102,24 @@ func receiptFor(d *draft) Receipt {
 // past is the receipts that bear on the facts at hand.
 type past struct {
 	requests []*Receipt
-	// retried has the retries that have left, by request. Those with no request are under 0.
+	// retried has the retries that have left, by request, and strays those with none, by time.
 	retried map[ID][]*Receipt
+	strays  []stray
 	tools   map[fact.Key][]*fact.Fact
 	left    map[ID]bool
+}
+
+// stray is a warning that has left without a request.
+type stray struct {
+	at     fact.Time
+	source string
+}
+
+func (s stray) compare(t fact.Time) int { return cmp.Compare(s.at, t) }
+
+func (p *past) addStray(at fact.Time, source string) {
+	i, _ := slices.BinarySearchFunc(p.strays, at+1, stray.compare)
+	p.strays = slices.Insert(p.strays, i, stray{at, source})
 }
 
 // recall loads the receipts around the facts, and drops the attempts that they cover.
@@ -136,7 +151,11 @@ func (s *settling) recall(ledger Ledger) {
 		case toolReceipt:
 			s.past.tools[r.summary.Key] = append(s.past.tools[r.summary.Key], &r.summary)
 		case retryReceipt:
-			s.past.retried[r.request] = append(s.past.retried[r.request], r)
+			if r.request == 0 {
+				s.past.addStray(r.End, r.summary.Source)
+			} else {
+				s.past.retried[r.request] = append(s.past.retried[r.request], r)
+			}
 		}
 	}
 	count := len(s.attempts)

@@ -65,24 +65,27 @@ func (s *settling) retryWaits(d *draft, isLatest bool) bool {
 
 func (s *settling) giveOutRetry(retry Retry, source string) {
 	s.out.Retries = append(s.out.Retries, retry)
+	if retry.Parent == 0 {
+		s.past.addStray(retry.At, source)
+	}
+	if s.mark.Now == 0 {
+		return
+	}
 	receipt := Receipt{ID: retry.ID, End: retry.At, kind: retryReceipt, request: retry.Parent}
 	if retry.Parent == 0 {
 		receipt.summary = fact.Fact{Kind: fact.Failed, Source: source}
-		if s.past.retried == nil {
-			s.past.retried = map[ID][]*Receipt{}
-		}
-		s.past.retried[0] = append(s.past.retried[0], &receipt)
 	}
 	s.out.Receipts = append(s.out.Receipts, receipt)
 }
 
 // leftAsStray reports whether another source's warning at about this time has left on its own.
 func (s *settling) leftAsStray(at fact.Time, source string) bool {
-	for _, r := range slices.Backward(s.past.retried[0]) {
-		if r.End < at.Add(-s.agent.NoteWindow) && s.mark.Final {
+	i, _ := slices.BinarySearchFunc(s.past.strays, at.Add(-s.agent.NoteWindow), stray.compare)
+	for _, other := range s.past.strays[i:min(len(s.past.strays), i+maxNeighbours)] {
+		if other.at > at.Add(s.agent.NoteWindow) {
 			break
 		}
-		if r.summary.Source != source && isWithin(r.End, at, s.agent.NoteWindow) {
+		if other.source != source {
 			return true
 		}
 	}
@@ -91,6 +94,7 @@ func (s *settling) leftAsStray(at fact.Time, source string) bool {
 
 // settleWarnings gives out the retry warnings that no request has taken, without span context.
 func (s *settling) settleWarnings() {
+	s.out.Retries = slices.Grow(s.out.Retries, len(s.strays))
 	for _, f := range s.strays {
 		if s.waits(f.Seen.Add(SourceWait)) {
 			s.keep(f)

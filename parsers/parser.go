@@ -99,6 +99,9 @@ type Record struct {
 // Keep copies an id or a name out of the record.
 func (r *Record) Keep(name string) string { return r.doc.Keep(name) }
 
+// Time reads a time from the record's text, as fact.ParseTime does.
+func (r *Record) Time(text string) fact.Time { return r.doc.Clock.Parse(text) }
+
 // Reading is what became of a record.
 type Reading uint8
 

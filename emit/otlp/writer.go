@@ -34,11 +34,17 @@ func (w *Writer) Begin(field Field) Mark {
 // End closes what Begin opened, moving its content if the length needs more bytes.
 func (w *Writer) End(mark Mark) {
 	start := int(mark)
-	size := len(w.Data) - start
-	if extra := protowire.SizeVarint(uint64(size)) - 1; extra > 0 {
-		w.Data = append(w.Data, make([]byte, extra)...)
-		copy(w.Data[start+extra:], w.Data[start:])
+	if size := len(w.Data) - start; size < 0x80 {
+		w.Data[start-1] = byte(size)
+	} else {
+		w.endLong(start, size)
 	}
+}
+
+func (w *Writer) endLong(start, size int) {
+	extra := protowire.SizeVarint(uint64(size)) - 1
+	w.Data = append(w.Data, make([]byte, extra)...)
+	copy(w.Data[start+extra:], w.Data[start:])
 	binary.PutUvarint(w.Data[start-1:], uint64(size))
 }
 

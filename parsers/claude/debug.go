@@ -80,7 +80,7 @@ func (p *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 		}
 		return parsers.Understood
 	}
-	e := event{r, out, fact.ParseTime(stamp)}
+	e := event{r, out, r.Time(stamp)}
 	if e.at == 0 {
 		return parsers.Understood
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,7 +29,12 @@ const (
 	maxMessageRunes = 256
 	// Masking looks past the cut, so that a key that straddles it is still recognised.
 	maxInspectedBytes = 4096
+	// shortestBareKey is the shortest match of bareSecret that has no dash or underscore.
+	shortestBareKey = 14
 )
+
+// secretLabels has a part of each label in labelledSecret.
+var secretLabels = []string{"bearer", "basic", "key", "token", "secret", "passw", "authorization", "signature", "credential"}
 
 var (
 	errorType = regexp.MustCompile(`^[A-Za-z_][\w.]{0,63}$`)
@@ -48,7 +54,7 @@ func NewError(status int, kind, message string) Error {
 		status = 0
 	}
 	e := Error{Status: status}
-	if errorType.MatchString(kind) {
+	if kind != "" && errorType.MatchString(kind) {
 		e.Type = strings.Clone(kind)
 	}
 	message = strings.TrimSpace(message[:min(len(message), maxInspectedBytes)])
@@ -79,9 +85,14 @@ func transportText(message string) string {
 
 func mask(message string) string {
 	message = strings.ToValidUTF8(message, "\uFFFD")
-	message = labelledSecret.ReplaceAllString(message, "${1}***")
+	// The expressions are slow, and most messages are plain words.
+	if lower := strings.ToLower(message); slices.ContainsFunc(secretLabels, func(label string) bool { return strings.Contains(lower, label) }) {
+		message = labelledSecret.ReplaceAllString(message, "${1}***")
+	}
 	message = urlSecret.ReplaceAllString(message, "${1}***@")
-	message = bareSecret.ReplaceAllString(message, "***")
+	if strings.ContainsAny(message, "-_") || slices.ContainsFunc(strings.Fields(message), func(word string) bool { return len(word) >= shortestBareKey }) {
+		message = bareSecret.ReplaceAllString(message, "***")
+	}
 	if utf8.RuneCountInString(message) > maxMessageRunes {
 		return string([]rune(message)[:maxMessageRunes])
 	}

@@ -2,7 +2,6 @@ package fact
 
 import (
 	"cmp"
-	"math"
 	"strconv"
 	"time"
 
@@ -28,24 +27,6 @@ func TimeOf(t time.Time) Time {
 		return 0
 	}
 	return Time(t.UnixMilli())
-}
-
-var timeLayouts = [...]string{
-	time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07",
-}
-
-// ParseTime reads an RFC 3339 time, also as other tools respell it. Anything else is unknown,
-// as is a time without a zone, or a year that OTLP cannot carry.
-func ParseTime(text string) Time {
-	if len(text) < len("2006-01-02T15:04:05Z") || text[4] != '-' {
-		return 0
-	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil && t.UnixMilli() > 0 && t.UnixMilli() < math.MaxInt64/1_000_000 {
-			return Time(t.UnixMilli())
-		}
-	}
-	return 0
 }
 
 // UTC converts t.

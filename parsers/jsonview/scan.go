@@ -7,6 +7,8 @@ package jsonview
 import (
 	"errors"
 	"strings"
+
+	"llmtail/parsers/fact"
 )
 
 // MaxDepth is the deepest nesting that is read.
@@ -24,7 +26,11 @@ var (
 // node locates one value and its key. Its children follow it, up to the node at next.
 type node struct {
 	keyStart, keyEnd, start, end, next uint32
+	// keys has the keyBit of each member, which spares the search for most absent ones.
+	keys uint32
 }
+
+func keyBit(length int, first byte) uint32 { return 1 << ((uint(length)*5 + uint(first)) % 32) }
 
 // Document holds one record at a time. It is reused, so a Value is good only until the next Scan.
 type Document struct {
@@ -33,11 +39,13 @@ type Document struct {
 	indexed bool
 	open    []container
 	names   [256]string
+	// Clock serves all the records of a log.
+	Clock fact.Clock
 }
 
 type container struct {
-	node        uint32
-	outerCloser byte
+	node, outerKeys uint32
+	outerCloser     byte
 }
 
 // Scan reads the object that opens text, and returns it with what follows it.
@@ -63,6 +71,7 @@ func (d *Document) scan(text string) (int, error) {
 	d.nodes, d.open, d.indexed = d.nodes[:0], d.open[:0], true
 	var i int
 	var closer byte
+	var keys uint32
 	for {
 		if len(d.nodes) == maxNodes {
 			d.nodes, d.indexed = d.nodes[:0], false
@@ -83,6 +92,7 @@ func (d *Document) scan(text string) (int, error) {
 				return 0, ErrDamaged
 			}
 			n.keyEnd = uint32(i - 1)
+			keys |= keyBit(int(n.keyEnd-n.keyStart), text[n.keyStart])
 			if i = skipSpace(text, i); at(text, i) != ':' {
 				return 0, ErrDamaged
 			}
@@ -102,8 +112,8 @@ func (d *Document) scan(text string) (int, error) {
 			if len(d.open) == MaxDepth {
 				return 0, ErrTooDeep
 			}
-			d.open = append(d.open, container{n.next - 1, closer})
-			closer = c + 2 // A closer is two past its opener in ASCII.
+			d.open = append(d.open, container{n.next - 1, keys, closer})
+			keys, closer = 0, c+2 // A closer is two past its opener in ASCII.
 			if i = skipSpace(text, i+1); at(text, i) != closer {
 				continue
 			}
@@ -117,10 +127,11 @@ func (d *Document) scan(text string) (int, error) {
 		for ; at(text, i) != ','; i++ {
 			if c := at(text, i); c == closer {
 				inner := d.open[len(d.open)-1]
-				if d.open, closer = d.open[:len(d.open)-1], inner.outerCloser; d.indexed {
-					d.nodes[inner.node].end, d.nodes[inner.node].next = uint32(i+1), uint32(len(d.nodes))
+				if d.indexed {
+					closed := &d.nodes[inner.node]
+					closed.end, closed.next, closed.keys = uint32(i+1), uint32(len(d.nodes)), keys
 				}
-				if len(d.open) == 0 {
+				if d.open, keys, closer = d.open[:len(d.open)-1], inner.outerKeys, inner.outerCloser; len(d.open) == 0 {
 					return i + 1, nil
 				}
 			} else if c > ' ' {

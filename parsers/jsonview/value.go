@@ -40,8 +40,15 @@ func (v Value) member(key string) Value {
 		return v.Path(gjson.Escape(key))
 	}
 	nodes, text := v.doc.nodes, v.doc.text
+	first := byte('"')
+	if key != "" {
+		first = key[0]
+	}
+	if nodes[v.node].keys&keyBit(len(key), first) == 0 {
+		return Value{}
+	}
 	for i, end := uint32(v.node)+1, nodes[v.node].next; i < end; i = nodes[i].next {
-		if n := &nodes[i]; int(n.keyEnd-n.keyStart) == len(key) && text[n.keyStart:n.keyEnd] == key {
+		if n := &nodes[i]; int(n.keyEnd-n.keyStart) == len(key) && text[n.keyStart] == first && text[n.keyStart:n.keyEnd] == key {
 			return Value{text[n.start:n.end], v.doc, int32(i)}
 		}
 	}
@@ -164,7 +171,7 @@ func (v Value) Int() int { return int(v.Count().Value) }
 // Time reads an RFC 3339 string or a number of Unix milliseconds.
 func (v Value) Time() fact.Time {
 	if v.IsString() {
-		return fact.ParseTime(v.Text())
+		return v.doc.Clock.Parse(v.Text())
 	}
 	return fact.Time(v.Count().Value)
 }

@@ -30,6 +30,9 @@ type debugLog struct {
 	// AfterAPIError means that this text is the provider's, and Imitation is the time that it last claimed.
 	AfterAPIError bool      `json:",omitzero"`
 	Imitation     fact.Time `json:",omitzero"`
+
+	// session comes from the file's path.
+	path, session string
 }
 
 // entry is a line of the form "<time> [LEVEL] [TAG] [trace_id=… span_id=…] text". Tag and trace are optional.
@@ -83,26 +86,31 @@ func (d *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 	e, ok := splitEntry(r.Text)
 	var at fact.Time
 	if ok {
-		at = fact.ParseTime(r.Text[:stampLength])
+		at = r.Time(r.Text[:stampLength])
 	}
 	if at == 0 || d.imitates(e, at) {
 		return d.continuation(r.Text, out)
 	}
-	session := asSession(strings.TrimSuffix(path.Base(r.Path), ".txt"))
-	out.Alive("", session, at)
-	d.Latest, d.Within, d.Quoting = at, false, 0
-	if e.level != "WARN" && e.level != "ERROR" {
-		return parsers.Understood
+	if d.path != r.Path {
+		d.path, d.session = r.Path, asSession(strings.TrimSuffix(path.Base(r.Path), ".txt"))
 	}
+	out.Alive("", d.session, at)
+	d.Latest, d.Within, d.Quoting = at, false, 0
+	if e.level == "WARN" || e.level == "ERROR" {
+		d.trouble(e, at, out)
+	}
+	return parsers.Understood
+}
+
+func (d *debugLog) trouble(e entry, at fact.Time, out *parsers.Output) {
 	d.AfterAPIError = e.tag == "OPENAI_ERROR"
 	if d.AfterAPIError || strings.Contains(e.text, "Error: ") {
 		d.Quoting = maxQuotedLines
 	}
 	if warning, isWarning := readWarning(e); isWarning {
-		warning.Session, warning.At = session, at
+		warning.Session, warning.At = d.session, at
 		d.warn(warning, out)
 	}
-	return parsers.Understood
 }
 
 // imitates reports that an entry is really part of an error's text, because its time does not fit.

@@ -1,6 +1,10 @@
 package framing
 
-import "bytes"
+import (
+	"bytes"
+
+	"llmtail/parsers/fact"
+)
 
 // HeadBytes is how much of a file IsBinary wants to see.
 const HeadBytes = 32 << 10
@@ -30,5 +34,5 @@ func IsBinary(head []byte) bool {
 }
 
 func opensRecord(text []byte) bool {
-	return hasTimeShape(text) || len(text) > 2 && bytes.HasPrefix(text, []byte(`{"`)) && 'a' <= text[2] && text[2] <= 'z'
+	return fact.HasTimeShape(text) || len(text) > 2 && bytes.HasPrefix(text, []byte(`{"`)) && 'a' <= text[2] && text[2] <= 'z'
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"llmtail/parsers"
+	"llmtail/parsers/fact"
 )
 
 // parseDocker reads {"log":"…","stream":"…",…,"time":"…"}, which Docker writes in just that order.
@@ -26,7 +27,7 @@ func (f *Framer) parseDocker(raw []byte, fr *frame) {
 	if streamAt < 0 {
 		return
 	}
-	stamp, _, end := f.clock.cut(rest[timeAt+len(timeKey):])
+	stamp, _, end := fact.CutTime(&f.clock, rest[timeAt+len(timeKey):])
 	if stamp == 0 || string(bytes.TrimSuffix(end, []byte{0})) != `"}` {
 		return
 	}

@@ -35,7 +35,7 @@ type Framer struct {
 	// OnLarge, if set, is called before the Framer takes more than a few megabytes. It may block.
 	OnLarge func()
 
-	clock      clock
+	clock      fact.Clock
 	unfinished [2]fragments
 	// lent holds the last line that had to be joined or unescaped.
 	lent buffer
@@ -154,7 +154,7 @@ func (f *Framer) parse(raw []byte, fr *frame) {
 		}
 		return
 	}
-	stamp, digits, rest := f.clock.cut(raw)
+	stamp, digits, rest := fact.CutTime(&f.clock, raw)
 	if stamp == 0 || len(rest) == 0 || rest[0] != ' ' {
 		return
 	}
@@ -196,7 +196,7 @@ func parseCRI(rest []byte, fr *frame) bool {
 // which has milliseconds or microseconds. kubectl writes nanoseconds, but older kubelets trim their
 // zeros, and then only what follows can tell: a piece of JSON, or a second time.
 func isKubectlStamp(fractionDigits int, rest []byte) bool {
-	if fractionDigits > 6 || hasTimeShape(rest) {
+	if fractionDigits > 6 || fact.HasTimeShape(rest) {
 		return true
 	}
 	rest = bytes.TrimLeft(rest, " ")
