@@ -50,7 +50,7 @@ func (s *settling) chains() []*chain {
 	}
 	// Only a chain that is unfinished or may go on needs to know what follows it.
 	waiting := map[lane]*chain{}
-	store := make([]chain, 0, len(s.attempts))
+	store := resize(&s.scratch.chains, len(s.attempts))[:0]
 	chains := make([]*chain, 0, len(s.attempts)+len(s.past.requests))
 	for i, f := range s.attempts {
 		in := lane{f.Source, callerOf(f), f.Lane}

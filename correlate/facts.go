@@ -26,11 +26,12 @@ type settling struct {
 	// kept holds the facts that the next call needs, as they are to be stored.
 	kept map[*fact.Fact]fact.Fact
 
-	out Settlement
+	scratch *scratch
+	out     Settlement
 }
 
 func newSettling(agent *fact.Agent, session *Session, mark Watermark) *settling {
-	s := &settling{agent: agent, session: session.ID, mark: mark, memory: session.Memory}
+	s := &settling{agent: agent, session: session.ID, mark: mark, memory: session.Memory, scratch: scratches.Get().(*scratch)}
 	s.memory.Born = cmp.Or(s.memory.Born, mark.Now)
 	s.memory.Heard = slices.Clone(s.memory.Heard)
 	s.all = latestRevisions(session.Facts)

@@ -13,7 +13,7 @@ const maxNeighbours = 512
 // merge gathers the chains that tell of one request into drafts, in the order of their beginnings.
 func (s *settling) merge(chains []*chain) []*draft {
 	slices.SortStableFunc(chains, func(a, b *chain) int { return cmp.Compare(a.from, b.from) })
-	store := make([]draft, len(chains))
+	store := resize(&s.scratch.drafts, len(chains))
 	for i, c := range chains {
 		store[i].chains, c.draft = chains[i:i+1:i+1], &store[i]
 	}

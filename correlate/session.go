@@ -87,6 +87,7 @@ type Settlement struct {
 // Settle gives out what is complete at the watermark. It changes none of its arguments.
 func Settle(agent *fact.Agent, session Session, mark Watermark, ledger Ledger) Settlement {
 	s := newSettling(agent, &session, mark)
+	defer s.scratch.release()
 	s.recall(ledger)
 	s.drafts = s.merge(s.chains())
 	s.attachNotes()
