@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	cureCredentials = "check the token in OTEL_EXPORTER_OTLP_HEADERS"
+	cureCredentials = "check the token in --header or OTEL_EXPORTER_OTLP_HEADERS"
 	cureAddress     = "check that the endpoint is an OTLP receiver, and not a web page or a login in front of one"
 	cureHTTPS       = "the destination expects TLS: start the endpoint with https://"
 	curePlain       = "the destination does not speak TLS: start the endpoint with http://, or add --insecure if it has no scheme"
@@ -20,7 +20,7 @@ const (
 var lastingFailures = []struct{ words, cure string }{
 	{"does not look like a TLS handshake", curePlain},
 	{"HTTP response to HTTPS client", curePlain},
-	{"x509:", "check the destination's certificate, or name its CA in OTEL_EXPORTER_OTLP_CERTIFICATE"},
+	{"x509:", "check the destination's certificate, or name its CA in --ca-file or OTEL_EXPORTER_OTLP_CERTIFICATE"},
 	{"remote error: tls:", "check OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY"},
 	{"malformed HTTP response", "if the destination speaks gRPC, add --protocol grpc"},
 	{"frame too large", "if the destination speaks HTTP, add --protocol http/protobuf"},

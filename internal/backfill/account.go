@@ -106,7 +106,7 @@ func (j *Job) Shortfall(s *Summary) error {
 	return fmt.Errorf("the backfill is incomplete. Running it again is safe: it sends the same ids and points.\n%w", errors.Join(problems...))
 }
 
-// cure goes by a backend's words, which a collector in between passes on under any status.
+// cure goes by a backend's words, which a proxy in between may pass on under any status.
 func (j *Job) cure(s *Summary, signal otlp.Signal, answer error) string {
 	reason := strings.ToLower(answer.Error())
 	says := func(words string) bool { return strings.Contains(reason, words) }
@@ -116,6 +116,10 @@ func (j *Job) cure(s *Summary, signal otlp.Signal, answer error) string {
 		return "\n  These days were sent before, from other logs or with other filters: choose a new --backfill-id."
 	case signal == otlp.Metrics && isOld:
 		return fmt.Sprintf("\n  The backend refuses old data. In Prometheus, set storage.tsdb.out_of_order_time_window to %s or more.", covering(j.age(s)))
+	case signal == otlp.Metrics && strings.HasSuffix(reason, "responded with http status code 400"):
+		// The OpenTelemetry Collector passes on only the status of a plain-text answer, which is what Prometheus gives.
+		return fmt.Sprintf("\n  The Collector does not pass on the reason. Most likely its backend refuses old data: in Prometheus, set storage.tsdb.out_of_order_time_window to %s or more."+
+			"\n  If these days were sent before, from other logs or with other filters, choose a new --backfill-id.", covering(j.age(s)))
 	case isOld:
 		return fmt.Sprintf("\n  The backend refuses old data. Raise its limit to %s or more; in Loki, that is reject_old_samples_max_age.", covering(j.age(s)))
 	default:

@@ -133,6 +133,7 @@ func TestRefusalsNameTheSetting(t *testing.T) {
 		"set storage.tsdb.out_of_order_time_window to 11d": {Status: 400, Message: "too old sample"},
 		"The backend refuses old data":                     {Status: 500, Message: "Permanent error: out of bounds"},
 		"choose a new --backfill-id":                       {Status: 400, Message: "duplicate sample for timestamp"},
+		"Most likely its backend refuses old data":         {Status: 400, Message: "error exporting items, request to http://prometheus responded with HTTP Status Code 400"},
 		"4 metric points refused":                          {Rejected: 4, Message: "quota"},
 	} {
 		eachProtocol(t, first(1, otlp.Metrics, reply), func(t *testing.T, job *Job, r *emittest.Receiver) {
