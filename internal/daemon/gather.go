@@ -15,6 +15,9 @@ func (d *Daemon) gather() []*dto.MetricFamily {
 	if d.commitErr == nil {
 		m, _ = d.totals.Gather() // It only reads memory.
 	}
+	if d.Signals.Metrics && !d.Destination.IsFile() {
+		markPushed(m)
+	}
 	files := d.follower.Stats()
 	m.add("files", "Files in view.", files.Files)
 	m.add("files_recognised", "Logs that hold a known format.", files.Recognised)
@@ -47,6 +50,16 @@ func (d *Daemon) gather() []*dto.MetricFamily {
 		m.add("export_errors_total", "Tries to send that failed and will be repeated.", report.errors, "signal", signal)
 	}
 	return m
+}
+
+// markPushed lets a Prometheus that scrapes llmtail drop the series that it also receives, which would count twice.
+func markPushed(families []*dto.MetricFamily) {
+	label := &dto.LabelPair{Name: new("llmtail_pushed"), Value: new("true")}
+	for _, family := range families {
+		for _, metric := range family.Metric {
+			metric.Label = append(metric.Label, label)
+		}
+	}
 }
 
 type ownMetrics []*dto.MetricFamily

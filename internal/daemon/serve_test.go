@@ -91,6 +91,21 @@ func TestTheListenerServesTotalsThatSurviveAKill(t *testing.T) {
 	}
 }
 
+func TestTheListenerMarksTotalsThatAreAlsoPushed(t *testing.T) {
+	t.Parallel()
+	for signals, want := range map[string]bool{"traces,metrics": true, "traces": false} {
+		home, collector := folder{t, t.TempDir()}, emittest.Start(t)
+		p := home.run("--listen", "0", "--endpoint", collector.Endpoint("http/protobuf"), "--signals", signals)
+		home.say(1, 0)
+		awaitRequests(p, collector, 1)
+		for line := range strings.Lines(p.get("/metrics")) {
+			if strings.Contains(line, `llmtail_pushed="true"`) != (want && strings.Contains(line, "llmtail_mode")) {
+				t.Errorf("--signals %s serves %s", signals, line)
+			}
+		}
+	}
+}
+
 func TestSystemdIsToldAndSIGTERMDrains(t *testing.T) {
 	t.Parallel()
 	home, collector := folder{t, t.TempDir()}, emittest.Start(t)
