@@ -48,7 +48,7 @@ func (c *chat) failure(end time.Time, status int) string {
 }
 
 func (c *chat) answer(end time.Time, id string) string {
-	return c.event(end, "api_response", attemptLength, fmt.Sprintf(`"response_id":"%s","status_code":200,"ttft_ms":%d,"input_token_count":100,`+
+	return c.event(end, "api_response", attemptLength, fmt.Sprintf(`"response_id":"%s","response_text":"`+canary+`","ttft_ms":%d,"input_token_count":100,`+
 		`"output_token_count":60,"total_token_count":160`, id, attemptLength.Milliseconds()/2)) +
 		c.record(end, "assistant", `"model":"qwen3","message":{"role":"model","parts":[{"text":"`+strings.Repeat(canary+" ", 40)+`"}]}`)
 }

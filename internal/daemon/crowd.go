@@ -16,6 +16,13 @@ type owner struct{ user, pod, container string }
 
 func ownerOf(place *fact.Origin) owner { return owner{place.User, place.PodUID, place.ContainerID} }
 
+func (p *pile) owner() owner {
+	if len(p.places) == 0 {
+		return owner{}
+	}
+	return ownerOf(p.places[0])
+}
+
 // makeRoom ends the waits of the oldest sessions of whoever has the most, if there are too many.
 // It reports whether reading must wait until they have settled.
 func (ps *piles) makeRoom() (isCrowded bool) {
@@ -25,10 +32,7 @@ func (ps *piles) makeRoom() (isCrowded bool) {
 	byOwner := map[owner][]*pile{}
 	var most []*pile
 	for _, p := range ps.inUse {
-		var o owner
-		if len(p.places) > 0 {
-			o = ownerOf(p.places[0])
-		}
+		o := p.owner()
 		if byOwner[o] = append(byOwner[o], p); len(byOwner[o]) > len(most) {
 			most = byOwner[o]
 		}
@@ -46,9 +50,20 @@ func (ps *piles) makeRoom() (isCrowded bool) {
 
 // forgetIdle puts the piles that wait for nothing out of mind. They stay in the store.
 func (ps *piles) forgetIdle() {
+	ps.warmCount = 0
 	for key, p := range ps.inUse {
-		if p.due == 0 && !p.hasNews && (p.isCrowdedOut || p.touched.Add(correlate.OpenWait) < ps.now) {
+		if p.touched.Add(warmFor) < ps.now {
+			p.warm = nil
+		}
+		ps.warmCount += oneIf(p.warm != nil)
+		if p.due == 0 && !p.hasNews && (p.isCrowdedOut || ps.isLongQuiet(p)) {
 			delete(ps.inUse, key)
 		}
 	}
+}
+
+// isLongQuiet means that no log without session ids is likely to speak for the pile any more.
+// The logs' clock may be wrong, so it only shortens the time.
+func (ps *piles) isLongQuiet(p *pile) bool {
+	return p.touched.Add(correlate.OpenWait) < ps.now || p.last.Add(correlate.OpenWait) < ps.now && p.touched.Add(correlate.SourceWait) <= ps.now
 }

@@ -28,8 +28,9 @@ const (
 	stepBytes  = 4 << 20
 	stepItems  = 4096
 
-	// longestHold is how long a user's or pod's unread bytes may keep its requests from settling.
-	longestHold = 5 * time.Minute
+	// A user's or pod's unread bytes keep its requests from settling for longestHold at most, or until the facts that wait take maxHeldBytes.
+	longestHold  = 5 * time.Minute
+	maxHeldBytes = 512 << 20
 	// rootsEvery finds new users, and logs that an agent's settings have moved.
 	rootsEvery = 15 * time.Second
 	// commitRetry is the wait after a commit has failed.
@@ -82,6 +83,9 @@ type Daemon struct {
 	totals   *metrics.Totals
 
 	readBudget int64
+	stepItems  int
+	// hasBacklog says that the last step could not settle all that was ready.
+	hasBacklog bool
 	// settled has been queued, but neither counted nor shown, because it is not committed yet.
 	settled      []*correlate.Result
 	settledItems int
@@ -104,7 +108,7 @@ type counts struct{ requests, late, copies, commits, commitErrors int }
 // New resumes from a store, which stays the caller's to close.
 func New(s *store.Store, config Config) (*Daemon, error) {
 	now := config.Now()
-	d := &Daemon{Config: config, store: s, started: now, readBudget: readBudget, behindSince: map[owner]time.Time{}, counted: make(chan struct{}, 1)}
+	d := &Daemon{Config: config, store: s, started: now, readBudget: readBudget, stepItems: stepItems, behindSince: map[owner]time.Time{}, counted: make(chan struct{}, 1)}
 	var err error
 	if d.life, err = beginLife(s, fact.TimeOf(now), config.Filter.Since); err != nil {
 		return nil, err
@@ -187,7 +191,12 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 	}
 	// The waits are held against a time before the reading, so none can expire over bytes that were there.
 	d.sessions.now = fact.TimeOf(now)
-	hasRead := !d.sessions.makeRoom() && d.follower.Poll(d.readBudget)
+	budget := d.readBudget
+	if d.hasBacklog {
+		// Reading must not outrun settling, nor stop for those who have no backlog.
+		budget /= 32
+	}
+	hasRead := !d.sessions.makeRoom() && d.follower.Poll(budget)
 	for _, change := range d.follower.Changes() {
 		if change.Value == nil {
 			d.store.Delete(checkpointTable, []byte(change.Key))
@@ -198,10 +207,10 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 	if hasRead {
 		clear(d.behindSince)
 	}
-	hasMore := d.sessions.settle(func(place *fact.Origin) bool { return !hasRead && d.mustWait(place, now) }, d.give)
+	d.hasBacklog = d.sessions.settle(func(place *fact.Origin) bool { return !hasRead && d.mustWait(place, now) }, d.give)
 	d.encoder.Flush()
 	d.sessions.forgetIdle()
-	return hasRead && !hasMore && d.prune(now)
+	return hasRead && !d.hasBacklog && d.prune(now)
 }
 
 // mustWait reports whether unread bytes could still tell of the requests from a place.
@@ -216,7 +225,7 @@ func (d *Daemon) mustWait(place *fact.Origin, now time.Time) bool {
 		d.behindSince[owner] = now
 		return true
 	}
-	if !since.IsZero() && now.Sub(since) > longestHold {
+	if !since.IsZero() && (now.Sub(since) > longestHold || d.sessions.inboxBytes > maxHeldBytes) {
 		d.Log.Warn("a log is endless or grows faster than it can be read, so the requests of its user or pod no longer wait for it; look for a huge file and leave it out of the paths",
 			"near", place.Path)
 		since, d.behindSince[owner] = time.Time{}, time.Time{}
@@ -234,7 +243,7 @@ func (d *Daemon) give(result *correlate.Result) bool {
 		d.settled = append(d.settled, &correlate.Result{Requests: result.Requests, Retries: result.Retries})
 		d.settledItems += items
 	}
-	return d.store.Uncommitted() < stepBytes && d.settledItems < stepItems && d.queue.hasRoom()
+	return d.store.Uncommitted() < stepBytes && d.settledItems < d.stepItems && d.queue.hasRoom()
 }
 
 // commit makes the step durable. It returns only fatal errors, and otherwise sets commitErr.

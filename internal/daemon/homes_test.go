@@ -80,19 +80,30 @@ func TestAHugeFileHoldsUpOnlyItsOwnerAndNotForEver(t *testing.T) {
 	r.append("people/eve/"+eve.name(), eve.turn(epoch, "e", 0)+padding)
 	r.start()
 	r.daemon.readBudget = 64 << 10
-	step := func() {
-		_, err := r.daemon.Step()
-		must(t, err)
-		r.send()
-	}
 	for len(r.sent.Spans) == 0 || r.own("sessions_active") < 2 {
-		step()
+		r.step()
 	}
 	r.expectRequests("a")
 	r.clock = r.clock.Add(longestHold + time.Second)
-	step()
+	r.step()
 	r.expectRequests("a", "e")
 	r.expectLog("a log is endless", 1)
+}
+
+func TestABacklogSettlesAfterOtherUsersRequests(t *testing.T) {
+	r, ann := newHomesRig(t), newChat(0)
+	r.append("people/ann/"+ann.name(), "")
+	for n := 1; n <= 10; n++ {
+		r.append("people/eve/"+newChat(n).name(), newChat(n).turn(epoch.Add(-time.Hour), fmt.Sprint("e", n), 0))
+	}
+	r.start()
+	r.daemon.stepItems = 1
+	r.step()
+	r.append("people/ann/"+ann.name(), ann.turn(epoch, "a", 0))
+	r.daemon.readBudget *= 32
+	r.daemon.Rescan()
+	r.step()
+	r.expectRequests("e1", "a")
 }
 
 func TestAnEndlessRequestLeavesInPieces(t *testing.T) {

@@ -31,6 +31,7 @@ type loop struct {
 	sendersDone chan struct{}
 	stopSenders context.CancelFunc
 	shrinkDue   time.Time
+	heap        heap
 	// fatal is the first error after which the daemon cannot go on.
 	fatal error
 }
@@ -117,7 +118,11 @@ func (l *loop) run(ctx context.Context, reload <-chan os.Signal) (wantsReload bo
 }
 
 func (l *loop) step() time.Time {
+	commits := l.counts.commits
 	next, err := l.Step()
+	if l.isCaughtUp && l.counts.commits == commits && next.Sub(l.Now()) > time.Second {
+		l.heap.trim()
+	}
 	if now := l.Now(); !l.isCaughtUp || l.queue.bytes() > shrinkSlack {
 		l.shrinkDue = now.Add(shrinkAfter)
 	} else if err == nil && now.After(l.shrinkDue) {

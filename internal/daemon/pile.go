@@ -32,6 +32,10 @@ type pile struct {
 	first, last fact.Time
 	// touched is when it last got facts, and due when to look at it again, on llmtail's clock.
 	touched, due fact.Time
+	// warm is what the store holds of a busy pile, to spare decoding it at every step.
+	warm *correlate.Session
+	// isStored says that it has been read back, so it is more than one pass over an old log.
+	isStored bool
 	// hasNews says that the inbox holds facts for it.
 	hasNews bool
 	// isChild marks a session whose facts belong to an ancestor.
@@ -73,7 +77,7 @@ type parcel struct {
 func (p *parcel) reset() { *p = parcel{packed: p.packed[:0]} }
 
 func (p *parcel) add(f *fact.Fact) {
-	if n := len(p.Runs); n == 0 || p.Origins[p.Runs[n-1][0]] != f.Origin {
+	if n := len(p.Runs); n == 0 || *p.Origins[p.Runs[n-1][0]] != *f.Origin {
 		p.Runs = append(p.Runs, [2]int{p.originIndex(f.Origin), 0})
 	}
 	p.Runs[len(p.Runs)-1][1]++

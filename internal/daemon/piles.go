@@ -18,6 +18,9 @@ const (
 	pileStamps = 16
 	// maxPileBytes bounds what one session can leave unsettled. No real one comes near it.
 	maxPileBytes = 2 << 20
+	// A small pile stays decoded for warmFor after its last news.
+	maxWarmBytes, maxWarmPiles = 16 << 10, 512
+	warmFor                    = 2 * fact.Second
 )
 
 // piles keeps facts in the store until they settle. Memory holds only a note of the piles in use.
@@ -32,8 +35,11 @@ type piles struct {
 	// open takes facts for as long as they are for one pile.
 	open   parcel
 	serial uint64
+	// inboxBytes is the size of the packed facts in all inboxes.
+	inboxBytes int
 	// maxInUse bounds inUse and maxBytes a pile, give or take what one step reads.
 	maxInUse, maxBytes int
+	warmCount          int
 	hasCrowded         bool
 }
 
@@ -52,8 +58,8 @@ func loadPiles(s *store.Store, log *slog.Logger, now fact.Time) *piles {
 	}
 	for key, value := range s.Scan(inboxTable, nil, nil) {
 		ps.serial = max(ps.serial, numberAt(key, 1))
-		if e, _, err := openParcel(value); ps.isSound(err) {
-			ps.announce(&e)
+		if e, packed, err := openParcel(value); ps.isSound(err) {
+			ps.announce(&e, len(packed))
 		}
 	}
 	return ps
@@ -77,7 +83,8 @@ func (ps *piles) use(name pileName) *pile {
 	return p
 }
 
-func (ps *piles) announce(e *envelope) {
+func (ps *piles) announce(e *envelope, size int) {
+	ps.inboxBytes += size
 	p := ps.use(e.pileName)
 	p.cover(e)
 	p.touched, p.hasNews = ps.now, true
@@ -103,7 +110,7 @@ func (ps *piles) flush() {
 	if value, err := ps.open.appendTo(nil); ps.isSound(err) {
 		ps.serial++
 		ps.store.Put(inboxTable, numberKey(uint64(ps.open.key()), ps.serial), value)
-		ps.announce(&ps.open.envelope)
+		ps.announce(&ps.open.envelope, len(ps.open.packed))
 	}
 	ps.open.reset()
 }
@@ -127,18 +134,20 @@ func (ps *piles) inbox(p *pile) (deliveries []delivery) {
 // read gives what the correlator last left of a pile, with the facts of some deliveries.
 func (ps *piles) read(p *pile, deliveries []delivery) correlate.Session {
 	var session correlate.Session
-	if value := ps.store.Get(pileTable, numberKey(uint64(p.key()))); value != nil {
+	if p.warm != nil {
+		session = *p.warm
+	} else if value := ps.store.Get(pileTable, numberKey(uint64(p.key()))); value != nil {
 		if e, packed, err := openParcel(value[pileStamps:]); ps.isSound(err) {
 			p.cover(&e)
-			p.isOverfull = len(value) > ps.maxBytes
+			p.isStored, p.isOverfull = true, len(value) > ps.maxBytes
 			session, deliveries = e.Rest, slices.Insert(deliveries, 0, delivery{envelope: e, packed: packed})
 		}
 	}
-	count, origins := 0, originSet{}
+	count, origins := len(session.Facts), originSet{}
 	for i := range deliveries {
 		count += deliveries[i].count()
 	}
-	session.ID, session.Facts = p.Session, make([]fact.Fact, 0, count)
+	session.ID, session.Facts = p.Session, append(make([]fact.Fact, 0, count), session.Facts...)
 	for i := range deliveries {
 		var err error
 		session.Facts, err = deliveries[i].unpack(session.Facts, deliveries[i].packed, origins)
@@ -162,7 +171,7 @@ func (ps *piles) take(p *pile) (correlate.Session, correlate.Watermark) {
 	taken := 0
 	for _, d := range deliveries {
 		ps.store.Delete(inboxTable, numberKey(uint64(p.key()), d.serial))
-		taken += d.count()
+		taken, ps.inboxBytes = taken+d.count(), ps.inboxBytes-len(d.packed)
 	}
 	if p.hasNews = edge != 0; p.hasNews {
 		replayed := func(t fact.Time) fact.Time { return max(ps.now-(p.last-t), 1) }
@@ -202,13 +211,17 @@ func (ps *piles) keep(p *pile, rest correlate.Session, due fact.Time) {
 	left.Rest, left.Rest.Facts = rest, nil
 	if value, err := left.appendTo(numberKey(uint64(p.touched), uint64(due))); ps.isSound(err) {
 		ps.store.Put(pileTable, numberKey(uint64(p.key())), value)
+		wasWarm := p.warm != nil
+		if p.warm = nil; p.isStored && len(value) < min(maxWarmBytes, ps.maxBytes) && (wasWarm || ps.warmCount < maxWarmPiles) {
+			p.warm, ps.warmCount = &rest, ps.warmCount+oneIf(!wasWarm)
+		}
 	}
 }
 
 // drop forgets a pile that holds nothing.
 func (ps *piles) drop(p *pile) {
 	ps.store.Delete(pileTable, numberKey(uint64(p.key())))
-	if p.due, p.isOverfull = 0, false; !p.hasNews {
+	if p.due, p.warm, p.isOverfull = 0, nil, false; !p.hasNews {
 		delete(ps.inUse, p.key())
 	}
 }

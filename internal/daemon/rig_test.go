@@ -100,7 +100,6 @@ type rig struct {
 	isOffline bool
 
 	daemon *Daemon
-	due    time.Time
 	sent   emittest.Received
 	log    strings.Builder
 }
@@ -158,18 +157,18 @@ func (r *rig) look() {
 func (r *rig) catchUp() {
 	r.Helper()
 	for range 10_000 {
-		var err error
-		r.due, err = r.daemon.Step()
-		must(r, err)
-		if r.send(); r.due.After(r.clock) {
+		if r.step().After(r.clock) {
 			return
 		}
 	}
 	r.Fatal("the daemon never rests")
 }
 
-func (r *rig) send() {
+// step also sends what was committed, and returns when the next step is due.
+func (r *rig) step() time.Time {
 	r.Helper()
+	due, err := r.daemon.Step()
+	must(r, err)
 	for _, l := range r.daemon.queue.lanes {
 		for !r.isOffline {
 			batch, through, err := r.daemon.queue.next(l)
@@ -180,6 +179,7 @@ func (r *rig) send() {
 			l.finish(through)
 		}
 	}
+	return due
 }
 
 // wait moves the clock, and wakes a running daemon whenever one of its waits ends.

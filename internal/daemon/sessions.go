@@ -19,6 +19,8 @@ type sessions struct {
 	agents []*parsers.Agent
 	// floor is the time before which nothing is exported, and so nothing need be remembered.
 	floor fact.Time
+	// filled lists the owners who have filled a step, latest last. They settle after the others.
+	filled []owner
 }
 
 // receive takes a fact that was just read.
@@ -97,13 +99,17 @@ func (s *sessions) settle(mustWait func(*fact.Origin) bool, give func(*correlate
 	if logs := ready(func(p *pile) bool { return p.Log != "" }); len(logs) > 0 {
 		s.share(logs)
 	}
-	for _, p := range ready(func(p *pile) bool { return p.Log == "" && s.needsWork(p) }) {
+	due := ready(func(p *pile) bool { return p.Log == "" && s.needsWork(p) })
+	slices.SortStableFunc(due, func(a, b *pile) int { return slices.Index(s.filled, a.owner()) - slices.Index(s.filled, b.owner()) })
+	for _, p := range due {
 		for isFirst := true; isFirst || p.hasNews; isFirst = false {
 			if !give(s.settleOne(p)) {
+				s.filled = append(slices.DeleteFunc(s.filled, func(o owner) bool { return o == p.owner() }), p.owner())
 				return true
 			}
 		}
 	}
+	s.filled = nil
 	return false
 }
 
