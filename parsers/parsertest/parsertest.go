@@ -153,17 +153,6 @@ func Check(t testing.TB, agents []*parsers.Agent, path string, log []byte, secre
 	}
 }
 
-// Fuzz feeds an agent's parsers and the correlator with mutations of its recordings.
-func Fuzz(f *testing.F, agent *parsers.Agent) {
-	const maxSeedBytes = 16 << 10
-	for _, c := range corpus.Cases(f, agent.Name+"-") {
-		for path, log := range c.Logs(f) {
-			f.Add(path, log[:min(len(log), maxSeedBytes)])
-		}
-	}
-	f.Fuzz(func(t *testing.T, path string, log []byte) { Survive(t, agent, path, log) })
-}
-
 // Survive requires that any bytes give facts that pack without loss, and rows whose numbers are not negative.
 func Survive(t testing.TB, agent *parsers.Agent, path string, log []byte) {
 	t.Helper()
