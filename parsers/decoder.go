@@ -115,9 +115,19 @@ func (d *Decoder) expectsJSON() bool {
 	return d.current[d.record.Stream] != nil && !d.expectsText(d.record.Stream)
 }
 
+// trimEnd is quicker than TrimRight with several characters, which builds a set on each call.
+func trimEnd(text string) string {
+	for end := len(text); end > 0; end-- {
+		if text[end-1] > ' ' {
+			return text[:end]
+		}
+	}
+	return ""
+}
+
 // piece reads a line, or the part of one between runs of NULs.
 func (d *Decoder) piece(text string) {
-	text = strings.TrimPrefix(strings.TrimRight(text, "\r"), byteOrderMark)
+	text = strings.TrimPrefix(trimEnd(text), byteOrderMark)
 	if d.expectsText(d.record.Stream) {
 		if d.text(text) != Foreign {
 			return
@@ -199,6 +209,9 @@ func (d *Decoder) parse(r *reader) Reading {
 		return Foreign
 	}
 	reading := r.parser.Parse(&d.record, &r.out)
+	if d.record.JSON.MetUnclearTime() && reading != Foreign {
+		reading = UnclearTime
+	}
 	if reading != Understood && reading != Foreign {
 		d.sink.Skipped(reading)
 	}

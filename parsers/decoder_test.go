@@ -66,6 +66,7 @@ func TestWholeRecordsSurviveDamage(t *testing.T) {
 	}{
 		"clean":              {parsertest.Lines(a, b), "ab", nil},
 		"BOM and CRLF":       {"\uFEFF" + a + "\r\n\r\n  " + b + "\r\n\uFEFF" + c, "abc", nil},
+		"trailing spaces":    {"{ \n \"id\": \"a\" \n}\t\n" + b + " \n", "ab", nil},
 		"glued":              {parsertest.Lines(a+b+" "+c, a), "abca", nil},
 		"NUL run":            {a + "\n\x00\x00\x00" + b + "\n", "ab", []parsers.Reading{parsers.NULRun}},
 		"NULs join two cuts": {a + "\n" + b[:30] + "\x00\x00" + c[30:] + "\n" + a, "aa", []parsers.Reading{parsers.Damaged, parsers.NULRun, parsers.Damaged}},

@@ -40,6 +40,8 @@ type Yield struct {
 	Answers, Attempts int `json:",omitzero"`
 	// Version is the agent's, as last seen.
 	Version string `json:",omitzero"`
+	// InLocalTime says that times without a zone were read in llmtail's own.
+	InLocalTime bool `json:",omitzero"`
 }
 
 // Drifted reports that the file shows answers but yields no requests, so its format has probably changed.
@@ -83,6 +85,9 @@ func (o *Output) Answer(version string) {
 		o.yield.Version = version
 	}
 }
+
+// AssumeLocalTime notes that a time has no zone, and that the format names none.
+func (o *Output) AssumeLocalTime() { o.yield.InLocalTime = true }
 
 // Alive notes that a source wrote for a session at a time. It is cheap, so call it for every dated record:
 // a follower learns from it that the source has passed a request's end. source may be empty for the format's own.

@@ -114,6 +114,8 @@ const (
 	Copied
 	// Undated is a record that needs a container runtime's stamp and has none.
 	Undated
+	// UnclearTime is a record whose time has no zone, or is in an unknown spelling.
+	UnclearTime
 	// Incomplete is a record that lacks a field that it needs.
 	Incomplete
 	// Damaged is a cut or malformed record.
@@ -133,7 +135,7 @@ const (
 const MaxRecordBytes = 64 << 20
 
 var readingNames = [ReadingCount]string{
-	"understood", "foreign", "copied", "undated", "incomplete", "damaged", "nul_run", "too_deep", "too_large",
+	"understood", "foreign", "copied", "undated", "unclear_time", "incomplete", "damaged", "nul_run", "too_deep", "too_large",
 }
 
 func (r Reading) String() string { return readingNames[r] }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ type Survey struct {
 
 	refusals []string
 	damaged  sample
+	zoneless sample
 	drifted  map[string]sample
 }
 
@@ -63,6 +65,9 @@ func (s *Survey) add(f *pipeline.File) {
 	if s.Found == nil {
 		s.Found = map[*parsers.Format]int{}
 	}
+	if slices.ContainsFunc(f.Formats, func(r parsers.Recognised) bool { return r.Yield.InLocalTime }) {
+		s.zoneless = s.zoneless.with(f.Origin.Path)
+	}
 	for _, format := range f.Formats {
 		if s.Found[format.Format]++; !format.Yield.Drifted() {
 			continue
@@ -85,12 +90,25 @@ func (s *Survey) Unfound(agents []*parsers.Agent) []*parsers.Agent {
 	return unfound
 }
 
+var (
+	jsonArray = regexp.MustCompile(`^\[\s*(\{|$)`)
+	// linePrefix is that of kubectl, docker compose or journalctl.
+	linePrefix = regexp.MustCompile(`^(\[pod/\S+\]|[\w.-]+ +\||\w{3} [ \d]\d [\d:]{8} \S+ \S+\[\d+\]:) `)
+)
+
 func whyUnknown(f *pipeline.File) string {
 	switch losses := Losses(f.Skipped); {
 	case losses != "":
 		return "it has no readable record of a known format (" + losses + ")"
 	case f.Lines == 0:
 		return "it is empty"
+	case jsonArray.MatchString(f.Opening):
+		return "it is one JSON array, and a log is a series of records; `jq -c '.[]' FILE` makes one of it"
+	case linePrefix.MatchString(f.Opening):
+		return "its lines begin with the name of their source; save each source by itself, as `kubectl logs --timestamps` without --prefix, " +
+			"`docker logs --timestamps` or `journalctl -o cat` does"
+	case strings.TrimSpace(f.Opening) == "{":
+		return "it is cut or malformed JSON, or not in the log format of a known agent; --formats adds a format of your own"
 	default:
 		return "none of its lines is in the log format of a known agent; --formats adds a format of your own"
 	}
@@ -120,7 +138,13 @@ func (s *Survey) Warnings() []string {
 		if s.Skipped[parsers.Undated] > 0 {
 			warning += ". Undated records need a container runtime's timestamps, as `kubectl logs --timestamps` gives"
 		}
+		if s.Skipped[parsers.UnclearTime] > 0 {
+			warning += ". A time needs its zone, as in 2027-01-02T15:04:05Z; a YAML format may set time_format and time_zone instead"
+		}
 		warnings = append(warnings, warning)
+	}
+	if s.zoneless.files > 0 {
+		warnings = append(warnings, fmt.Sprintf("the times in %s have no zone, and were read as local times; if they are not, set TZ, or time_zone in the YAML format", s.zoneless))
 	}
 	for _, writer := range slices.Sorted(maps.Keys(s.drifted)) {
 		warnings = append(warnings, fmt.Sprintf("found answers but no requests in %s, written by %s; its format has probably changed, so look for a newer llmtail",

@@ -18,12 +18,16 @@ type File struct {
 	Named bool
 	// Formats is empty if the file was not recognised.
 	Formats []parsers.Recognised
+	// Opening is the start of a named file's first line, which may tell why it was not recognised.
+	Opening string
 	// Lines counts its lines, and Skipped its records by reason.
 	Lines   int64
 	Skipped [parsers.ReadingCount]int64
 	// Err says why the file could not be read to its end.
 	Err error
 }
+
+const openingBytes = 512
 
 // Logs holds the facts of some input, packed.
 type Logs struct {
@@ -63,7 +67,9 @@ type fileReader struct {
 }
 
 func (r *fileReader) Line(line parsers.Line) bool {
-	r.file.Lines++
+	if r.file.Lines++; r.file.Lines == 1 && r.file.Named {
+		r.file.Opening = string(line.Bytes[:min(len(line.Bytes), openingBytes)])
+	}
 	r.decoder.Line(line)
 	return !r.decoder.Irrelevant()
 }

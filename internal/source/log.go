@@ -141,6 +141,13 @@ func (l *logReader) endMember() {
 		return
 	}
 	tail := bytes.TrimSuffix(l.last.tail, []byte("\r"))
+	if l.last.at.Offset == 0 {
+		// Only a file without any LF can have lines that end in CR. Elsewhere a CR is part of its line.
+		for line, rest, found := bytes.Cut(tail, []byte("\r")); found && !l.isDeclined; line, rest, found = bytes.Cut(rest, []byte("\r")) {
+			l.add(line)
+			tail = rest
+		}
+	}
 	if !l.isDeclined && len(tail) > 0 && (!l.last.isCut || bytes.HasSuffix(tail, []byte("}"))) {
 		l.add(tail)
 	}

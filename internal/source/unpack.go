@@ -118,10 +118,18 @@ func (u *unpacker) text(m member, r *bufio.Reader, head []byte) error {
 		u.isDone = !u.visit(m, content{text, u.allowed})
 		return nil
 	}
-	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
-		return withHead(unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(r), visit)
+	if text, isUTF16 := AsUTF8(r); isUTF16 {
+		return withHead(text, visit)
 	}
 	return visit(r)
+}
+
+// AsUTF8 converts text that opens with UTF-16's byte order mark, and returns any other as it is.
+func AsUTF8(r *bufio.Reader) (text io.Reader, isUTF16 bool) {
+	if mark, _ := r.Peek(2); string(mark) != "\xff\xfe" && string(mark) != "\xfe\xff" {
+		return r, false
+	}
+	return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(r), true
 }
 
 // entry reads one member of an archive. Its damage is reported here, as the archive may go on.

@@ -82,7 +82,9 @@ func (t *Tap) readExisting(ctx context.Context, v *view) (end framing.Cursor, ca
 		return end, false, fmt.Errorf("%s: %w", t.Path, err)
 	}
 	defer content.Close()
-	end, err = t.scan(ctx, v, content, canGrow)
+	text, isUTF16 := source.AsUTF8(bufio.NewReader(content))
+	canGrow = canGrow && !isUTF16
+	end, err = t.scan(ctx, v, text, canGrow)
 	return end, canGrow, err
 }
 

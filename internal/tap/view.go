@@ -45,14 +45,15 @@ func newView(screen *terminal.Screen, agents []*parsers.Agent, path string) *vie
 }
 
 var reasons = [parsers.ReadingCount]string{
-	parsers.Foreign:    "not a record of this file's format",
-	parsers.Copied:     "history that a fork repeats",
-	parsers.Undated:    "undated: it needs a container runtime's timestamp",
-	parsers.Incomplete: "incomplete: a field that it needs is missing or unreadable",
-	parsers.Damaged:    "damaged: a cut or malformed record",
-	parsers.NULRun:     "a run of zero bytes, as a crash leaves",
-	parsers.TooDeep:    "too deep: JSON nested beyond the limit",
-	parsers.TooLarge:   "too large: a record beyond the limit",
+	parsers.Foreign:     "not a record of this file's format",
+	parsers.Copied:      "history that a fork repeats",
+	parsers.Undated:     "undated: it needs a container runtime's timestamp",
+	parsers.UnclearTime: "unclear time: it has no zone, or an unknown spelling",
+	parsers.Incomplete:  "incomplete: a field that it needs is missing or unreadable",
+	parsers.Damaged:     "damaged: a cut or malformed record",
+	parsers.NULRun:      "a run of zero bytes, as a crash leaves",
+	parsers.TooDeep:     "too deep: JSON nested beyond the limit",
+	parsers.TooLarge:    "too large: a record beyond the limit",
 }
 
 // Skipped implements parsers.Sink.

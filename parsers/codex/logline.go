@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,22 +15,12 @@ type logLine struct {
 	spans, target, message string
 }
 
-var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
-
-// plain removes the colours that the log has on a terminal.
-func plain(text string) string {
-	if strings.IndexByte(text, '\x1b') < 0 {
-		return text
-	}
-	return colour.ReplaceAllString(text, "")
-}
-
 func isTextLog(r *parsers.Record) bool {
 	// A terminal dims the time.
 	if !opensWithDate(strings.TrimPrefix(r.Text, "\x1b[2m")) {
 		return false
 	}
-	return splitLine(plain(r.Text)).target != ""
+	return splitLine(parsers.Plain(r.Text)).target != ""
 }
 
 func opensWithDate(text string) bool { return len(text) > 20 && text[4] == '-' && text[10] == 'T' }

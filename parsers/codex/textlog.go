@@ -32,7 +32,7 @@ const (
 )
 
 func (p *textLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
-	text := plain(r.Text)
+	text := parsers.Plain(r.Text)
 	line := splitLine(text)
 	if p.Quote.swallows(r, text, &line, out) {
 		return parsers.Understood

@@ -37,8 +37,10 @@ type Document struct {
 	text    string
 	nodes   []node
 	indexed bool
-	open    []container
-	names   [256]string
+	// metUnclearTime says that Time refused a string of the record.
+	metUnclearTime bool
+	open           []container
+	names          [256]string
 	// Clock serves all the records of a log.
 	Clock fact.Clock
 }
@@ -57,7 +59,7 @@ func (d *Document) Scan(text string) (record Value, rest string, err error) {
 	if err != nil {
 		return Value{}, text, err
 	}
-	d.text = text
+	d.text, d.metUnclearTime = text, false
 	record = Value{raw: text[:end], doc: d, node: notIndexed}
 	if d.indexed {
 		record.node = 0

@@ -117,12 +117,15 @@ func (v Value) Peek() string {
 	return v.raw[1 : len(v.raw)-1]
 }
 
-// Text is a string's decoded text, or "". It may borrow the line's memory.
+// maxDecodedBytes bounds the copies that decoding makes.
+const maxDecodedBytes = 4 << 20
+
+// Text is a string's decoded text, or "". It may borrow the line's memory, and cuts a huge string that has escapes.
 func (v Value) Text() string {
 	if text := v.Peek(); strings.IndexByte(text, '\\') < 0 {
 		return text
 	}
-	return gjson.Parse(v.raw).Str
+	return gjson.Parse(v.raw[:min(len(v.raw), maxDecodedBytes)]).Str
 }
 
 // Name is a string as an id or a name that is safe to keep.
@@ -151,8 +154,11 @@ func (d *Document) Keep(name string) string {
 // maxCount keeps sums of counts, and times in nanoseconds, far from overflow.
 const maxCount = 1 << 42
 
-// Count is a number from 0 up, rounded. Anything else is unknown.
+// Count is a number from 0 up, rounded, with or without quotes. Anything else is unknown.
 func (v Value) Count() fact.Number {
+	if v.IsString() {
+		v.raw = v.Peek()
+	}
 	if v.raw == "" || v.raw[0] < '0' || v.raw[0] > '9' {
 		return fact.Number{}
 	}
@@ -171,7 +177,16 @@ func (v Value) Int() int { return int(v.Count().Value) }
 // Time reads an RFC 3339 string or a number of Unix milliseconds.
 func (v Value) Time() fact.Time {
 	if v.IsString() {
-		return v.doc.Clock.Parse(v.Text())
+		if t := v.doc.Clock.Parse(v.Text()); t != 0 {
+			return t
+		}
 	}
-	return fact.Time(v.Count().Value)
+	millis := v.Count()
+	if !millis.Known && v.Peek() != "" {
+		v.doc.metUnclearTime = true
+	}
+	return fact.Time(millis.Value)
 }
+
+// MetUnclearTime reports whether Time has refused a string anywhere in the value's record.
+func (v Value) MetUnclearTime() bool { return v.doc != nil && v.doc.metUnclearTime }

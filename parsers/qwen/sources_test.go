@@ -173,8 +173,8 @@ func TestOptionalLogsRepeatNothing(t *testing.T) {
 func TestRecordsWithoutTimesAreCounted(t *testing.T) {
 	undated := strings.ReplaceAll(response(0, 500), stamp(500), "yesterday")
 	got := parsertest.Decode(t, agents, chatPath, []byte(lines(undated)))
-	if !slices.Equal(got.Skipped, []parsers.Reading{parsers.Incomplete}) || slices.ContainsFunc(got.Facts, func(f fact.Fact) bool { return f.Kind == fact.Attempt }) {
-		t.Errorf("got %+v, want one incomplete record", got)
+	if !slices.Equal(got.Skipped, []parsers.Reading{parsers.UnclearTime}) || slices.ContainsFunc(got.Facts, func(f fact.Fact) bool { return f.Kind == fact.Attempt }) {
+		t.Errorf("got %+v, want one record with an unclear time", got)
 	}
 }
 

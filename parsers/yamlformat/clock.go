@@ -11,8 +11,9 @@ import (
 // clock reads the times of one log.
 type clock struct {
 	// layouts are the log's own, if it names any.
-	layouts []string
-	zone    *time.Location
+	layouts      []string
+	zone         *time.Location
+	isZoneStated bool
 }
 
 // usualLayouts leave no doubt about day and month. Any of them takes a fraction after the seconds.
@@ -40,6 +41,7 @@ func (l *loader) clock(settings entries) clock {
 	}
 	if node := settings["time_zone"]; node != nil {
 		var err error
+		c.isZoneStated = true
 		if c.zone, err = time.LoadLocation(l.text(node)); err != nil {
 			l.fail(node, "%v; write one like UTC or Europe/Berlin", err)
 		}
@@ -49,24 +51,30 @@ func (l *loader) clock(settings entries) clock {
 
 // read gives 0 for what is no time.
 func (c *clock) read(v value) fact.Time {
+	t, _ := c.readZoned(v)
+	return t
+}
+
+// readZoned also tells whether the local zone was assumed.
+func (c *clock) readZoned(v value) (t fact.Time, isLocal bool) {
 	if t, isTime := v.other.(time.Time); isTime {
-		return inRange(t)
+		return inRange(t), false
 	}
 	if v.isAbsent() {
-		return 0
+		return 0, false
 	}
 	if n, isNumber := v.other.(float64); isNumber {
-		return fromUnix(n)
+		return fromUnix(n), false
 	}
 	text := strings.TrimSpace(v.text())
-	if t := c.parse(c.layouts, text); t != 0 {
-		return t
+	if t, isLocal := c.parse(c.layouts, text); t != 0 {
+		return t, isLocal
 	}
 	if n, isNumber := parseNumber(text); isNumber {
-		return fromUnix(n)
+		return fromUnix(n), false
 	}
 	if t := fact.ParseTime(text); t != 0 {
-		return t
+		return t, false
 	}
 	text = strings.ToUpper(text)
 	// Other abbreviations stand for several zones.
@@ -78,13 +86,13 @@ func (c *clock) read(v value) fact.Time {
 	return c.parse(usualLayouts, text)
 }
 
-func (c *clock) parse(layouts []string, text string) fact.Time {
+func (c *clock) parse(layouts []string, text string) (t fact.Time, isLocal bool) {
 	for _, layout := range layouts {
 		if t, err := time.ParseInLocation(layout, text, c.zone); err == nil {
-			return inRange(t)
+			return inRange(t), !c.isZoneStated && !strings.Contains(layout, "07") && !strings.Contains(layout, "MST")
 		}
 	}
-	return 0
+	return 0, false
 }
 
 // maxTime is the last that OTLP can carry.

@@ -102,6 +102,8 @@ type binder struct {
 	texts    []string
 	paths    []path
 	patterns []*pattern
+	// numbers lists the reads that must give a number.
+	numbers []int
 }
 
 // survey finds the names that are not fields.
@@ -131,6 +133,19 @@ func (b *binder) bind(node *ast.Node) {
 		}
 	case *ast.CallNode:
 		b.bindCall(node, n)
+	case *ast.BinaryNode:
+		b.findNumber(n.Left, n.Operator, n.Right)
+		b.findNumber(n.Right, n.Operator, n.Left)
+	}
+}
+
+// findNumber notes a field that can only be meant as a number, so that the log may write it as text.
+func (b *binder) findNumber(operand ast.Node, operator string, other ast.Node) {
+	i, isField := b.fields[operand]
+	_, meetsInteger := other.(*ast.IntegerNode)
+	_, meetsFloat := other.(*ast.FloatNode)
+	if isField && (meetsInteger || meetsFloat || slices.Contains([]string{"*", "/", "-", "%"}, operator)) {
+		b.numbers = append(b.numbers, i)
 	}
 }
 
@@ -172,7 +187,12 @@ func (b *binder) bindCall(node *ast.Node, call *ast.CallNode) {
 }
 
 func (b *binder) read(args ...any) (any, error) {
-	return b.paths[args[1].(int)].get(args[0].(*scope)).native(), nil
+	i := args[1].(int)
+	v := b.paths[i].get(args[0].(*scope))
+	if v.json.IsString() && slices.Contains(b.numbers, i) {
+		v = value{word: v.text()}
+	}
+	return v.native(), nil
 }
 
 // capture gives what the last group of a pattern matches in a text, or the whole match if it has none.

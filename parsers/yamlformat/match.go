@@ -108,6 +108,11 @@ func requiredLiteral(tree *syntax.Regexp) (longest string) {
 	return longest
 }
 
+// asSeen is a line as the author of a pattern sees it: without colours, and with no-break spaces as spaces.
+func asSeen(line string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(parsers.Plain(line), "\u00a0", " "), "\u202f", " ")
+}
+
 // captures is what a pattern found in a line.
 type captures struct {
 	pattern *pattern
@@ -155,7 +160,8 @@ func (l *loader) recogniser(node *yaml.Node) (isText bool, recognise func(*parse
 	}
 	if patterns != nil {
 		return true, func(r *parsers.Record) bool {
-			return slices.ContainsFunc(patterns, func(p *pattern) bool { return strings.Contains(r.Text, p.literal) && p.MatchString(r.Text) })
+			line := asSeen(r.Text)
+			return slices.ContainsFunc(patterns, func(p *pattern) bool { return strings.Contains(line, p.literal) && p.MatchString(line) })
 		}
 	}
 	return false, func(r *parsers.Record) bool {

@@ -43,6 +43,9 @@ func newParser(g *log) *parser {
 func (p *parser) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	s := &p.scope
 	s.record, s.ofLine, p.out = r, captures{}, out
+	if p.log.isText {
+		r.Text = asSeen(r.Text)
+	}
 	reading, explainer := parsers.Foreign, out.Explainer()
 	for i := range p.log.rules {
 		p.rule, s.hasFailed = &p.log.rules[i], false
@@ -127,8 +130,11 @@ func (p *parser) apply() parsers.Reading {
 		return parsers.Understood
 	}
 	if written := p.get(timeField); !written.isAbsent() {
-		if p.at = p.log.clock.read(written); p.at == 0 {
-			return parsers.Incomplete
+		var isLocal bool
+		if p.at, isLocal = p.log.clock.readZoned(written); p.at == 0 {
+			return parsers.UnclearTime
+		} else if isLocal {
+			p.out.AssumeLocalTime()
 		}
 	} else if p.at = p.scope.record.Stamp; p.at == 0 && p.rule.fields[timeField] != nil {
 		return parsers.Incomplete

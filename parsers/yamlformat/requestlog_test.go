@@ -241,7 +241,7 @@ func TestTheUsualSpellingsOfATime(t *testing.T) {
 	}
 	for _, ts := range []string{`"01/02/2027 18:00:00"`, `"2027-01-02"`, `"2027-01-02 18:00:00 CST"`, `12.5`, `-1`, `1e300`, `20270102180000`, `true`} {
 		got := parsertest.Decode(t, []*parsers.Agent{agent}, "log", []byte(end(ts)))
-		if len(got.Facts) > 0 || !slices.Equal(got.Skipped, []parsers.Reading{parsers.Incomplete}) {
+		if len(got.Facts) > 0 || !slices.Equal(got.Skipped, []parsers.Reading{parsers.UnclearTime}) {
 			t.Errorf("%s gave %v, skipping %v", ts, got.Facts, got.Skipped)
 		}
 	}

@@ -148,6 +148,10 @@ func (f *Follower) checkDrift(l *log) {
 	wasDrifted := l.IsDrifted
 	l.IsDrifted = false
 	for _, found := range l.active.decoder.Formats() {
+		if found.Yield.InLocalTime {
+			f.warnOnce("zone "+found.Agent.Name,
+				"a log's times have no zone, and are read as local times; if they are not, set TZ, or time_zone in the YAML format", "path", l.path)
+		}
 		if found.Yield.Drifted() {
 			l.IsDrifted = true
 			f.warnOnce("drift "+found.Agent.Name+found.Yield.Version,
