@@ -63,7 +63,7 @@ func runBackfill(c *call) error {
 		return c.printBackfill(in)
 	}
 
-	summary := job.Run(c.interruptible(), progress.Sending(in.Sessions(c.filter())))
+	summary := job.Run(c.interruptible(), progress.Sending(in.Sessions(job.Reach())))
 	progress.Aside(func() {
 		if summary.Requests == 0 && in.Files > 0 {
 			c.noRequests(in)
@@ -96,7 +96,7 @@ func (c *call) backfillJob(shard backfill.Shard) (*backfill.Job, error) {
 
 	job := &backfill.Job{
 		Metrics: metrics.Options{Settings: c.Metrics, Instance: writer.Instance(), Host: host},
-		Step:    c.Step, Rate: c.Rate, RetryFor: c.RetryFor, Now: c.now,
+		Filter:  c.filter(), Step: c.Step, Rate: c.Rate, RetryFor: c.RetryFor, Now: c.now,
 	}
 	c.Export.SyncAtClose = true
 	if job.Destination, job.Signals, err = c.destination(); c.DryRun {

@@ -27,12 +27,14 @@ type Timeline struct {
 	registry
 	points *pointWriter
 	step   fact.Millis
+	// Only samples from since and before until count.
+	since, until fact.Time
 
 	// waiting is the samples that a later result may yet precede. They are sorted when there are sortAt.
 	waiting []sample
 	sortAt  int
 
-	latest, midnight fact.Time
+	oldest, latest, midnight fact.Time
 	// end is the latest time that a point may have.
 	end fact.Time
 	// next is the first step that has not been written.
@@ -51,22 +53,43 @@ type observation struct {
 // NewTimeline returns a Timeline that gives each batch to sink, which may keep it. step is from a second to a day.
 func NewTimeline(options Options, step fact.Millis, sink func(otlp.Batch)) *Timeline {
 	resolved := options.resolve("backfill")
-	return &Timeline{registry: newRegistry(resolved), points: newPointWriter(resolved, sink), step: step, sortAt: minSort, end: math.MaxInt64}
+	return &Timeline{registry: newRegistry(resolved), points: newPointWriter(resolved, sink), step: step, until: math.MaxInt64, sortAt: minSort, end: math.MaxInt64}
 }
+
+// DayStart is the UTC midnight from which the totals at a time count.
+func DayStart(at fact.Time) fact.Time { return at - at%fact.Time(day) }
+
+// Limit keeps the points to a period, in which each request and retry counts by its own time. Zero leaves an end open.
+//
+// Totals still count from the DayStart of since, so Add needs all of that day. Totals that began later would
+// contradict those of a run over more days, and a backend takes each fall between the two for a restart.
+func (t *Timeline) Limit(since, until fact.Time) {
+	if t.since, t.until = since, cmp.Or(until, t.until); !t.isDelta {
+		t.since = DayStart(since)
+	}
+}
+
+// Oldest is the time of the first request or retry that counted, or zero.
+func (t *Timeline) Oldest() fact.Time { return t.oldest }
 
 // Add counts a result's requests and retries. No later result may hold any from before the horizon.
 func (t *Timeline) Add(result *correlate.Result, horizon fact.Time) {
-	t.samples(result, func(s sample) { t.waiting = append(t.waiting, s) })
+	t.samples(result, func(s sample) {
+		if t.since <= s.at && s.at < t.until {
+			t.waiting = append(t.waiting, s)
+		}
+	})
 	if len(t.waiting) >= t.sortAt {
 		t.release(horizon)
 		t.sortAt = max(minSort, len(t.waiting)*3/2)
 	}
 }
 
-// Finish writes the rest, as far as now. The logs may yet grow, and a later run would then contradict any
+// Finish writes the rest, as far as now or the end of the period. A later run could contradict any
 // point beyond. If the last change lies in a step that has not ended, that step is dated just after the change.
 func (t *Timeline) Finish(now fact.Time) {
 	t.release(math.MaxInt64)
+	now = min(now, t.until)
 	if lastChange := t.stepOf(t.latest); t.timeOf(lastChange) > now {
 		t.writeBefore(lastChange)
 		t.end = t.latest + 1
@@ -102,8 +125,8 @@ func (t *Timeline) timeOf(step int) fact.Time {
 
 // schedule takes the samples in order. It writes the steps that this one and later ones cannot affect.
 func (t *Timeline) schedule(sample *sample) {
-	t.latest = max(t.latest, sample.at)
-	if midnight := t.latest - t.latest%fact.Time(day); midnight != t.midnight {
+	t.oldest, t.latest = fact.Earlier(t.oldest, sample.at), max(t.latest, sample.at)
+	if midnight := DayStart(t.latest); midnight != t.midnight {
 		t.writeBefore(t.lastStep() + 1)
 		t.forgetSeries()
 		t.midnight, t.next, t.active = midnight, 0, nil

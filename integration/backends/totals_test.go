@@ -142,6 +142,27 @@ func TestBackfillAgainOverMoreDays(t *testing.T) {
 	}
 }
 
+// `--since 7d` and a local midnight both cut a UTC day in two.
+func TestBackfillAgainOverALongerPeriod(t *testing.T) {
+	s, logs := newSite(t), t.TempDir()
+	flags := s.startMetrics()
+	var all traffic
+	// Each burst is just after a step, and its retries are just before.
+	for minutes := -120; minutes < 240; minutes += 2 {
+		all = append(all, burst(5, midnight(2).Add(time.Duration(minutes)*time.Minute+time.Second), time.Second).logAs(t, logs, "ada")...)
+	}
+	at := func(offset time.Duration) string { return midnight(2).Add(offset).Format(time.RFC3339) }
+	for _, period := range [][]string{
+		{"--since", at(2*time.Hour + 20*time.Second), "--until", at(3 * time.Hour)},
+		{"--since", at(time.Hour)},
+		{"--since", at(0)},
+		{},
+	} {
+		backfill(t, 0, logs, slices.Concat(flags, period)...)
+	}
+	must(t, s.hasBackfilled(2*day, midnight(1), all))
+}
+
 func TestBackfillAgainAsTheLogsGrow(t *testing.T) {
 	s, logs := newSite(t), t.TempDir()
 	flags := s.startMetrics()

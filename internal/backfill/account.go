@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"llmtail/emit/export"
+	"llmtail/emit/metrics"
 	"llmtail/emit/otlp"
 	"llmtail/internal/terminal"
+	"llmtail/parsers/fact"
 )
 
 // Found tells in one line what the logs held.
@@ -45,6 +47,9 @@ func (j *Job) Account(s *Summary) []string {
 	if j.Destination != nil && accepted == 0 {
 		return lines
 	}
+	if s.OldestCounted != 0 && s.OldestCounted < j.Filter.Since {
+		lines = append(lines, fmt.Sprintf("The metrics count from %s, so that a run over more days agrees with them.", metrics.DayStart(j.Filter.Since).UTC().Format(time.RFC3339)))
+	}
 	return append(lines, j.oldDataAdvice(s)...)
 }
 
@@ -73,14 +78,16 @@ func (j *Job) oldDataAdvice(s *Summary) []string {
 	if age > retentionAge && s.Deliveries[otlp.Traces].Total > 0 {
 		needs = append(needs, fmt.Sprintf("  A trace store: a retention of %s or more", covering(age)))
 	}
-	if s.Oldest == 0 || needs == nil {
+	if s.oldestSent() == 0 || needs == nil {
 		return nil
 	}
-	return append([]string{fmt.Sprintf("The oldest data is from %s. To store it, backends need:", s.Oldest.UTC().Format(time.RFC3339))}, needs...)
+	return append([]string{fmt.Sprintf("The oldest data is from %s. To store it, backends need:", s.oldestSent().UTC().Format(time.RFC3339))}, needs...)
 }
 
+func (s *Summary) oldestSent() fact.Time { return fact.Earlier(s.Oldest, s.OldestCounted) }
+
 // age allows for the points that come before the oldest request.
-func (j *Job) age(s *Summary) time.Duration { return j.Now.Sub(s.Oldest.UTC()) + 6*j.Step }
+func (j *Job) age(s *Summary) time.Duration { return j.Now.Sub(s.oldestSent().UTC()) + 6*j.Step }
 
 // covering rounds an age up, with room to change the setting and run again.
 func covering(age time.Duration) string { return fmt.Sprintf("%dd", (age+time.Hour)/(24*time.Hour)+1) }

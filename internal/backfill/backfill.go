@@ -18,6 +18,7 @@ import (
 	"llmtail/emit/export"
 	"llmtail/emit/metrics"
 	"llmtail/emit/otlp"
+	"llmtail/internal/pipeline"
 	"llmtail/parsers/fact"
 	"llmtail/timing"
 )
@@ -30,6 +31,7 @@ type Job struct {
 	// Destination is nil for a dry run, which only counts.
 	Destination *export.Destination
 	Signals     emit.Signals
+	Filter      pipeline.Filter
 	// Metrics also has the host of the spans and records.
 	Metrics metrics.Options
 	Step    time.Duration
@@ -49,7 +51,19 @@ type Summary struct {
 	Negative int
 	// Oldest and Newest bound the requests and retries.
 	Oldest, Newest fact.Time
-	Deliveries     [otlp.SignalCount]Delivery
+	// OldestCounted is the first request or retry in the metrics, which may be before the filter's period.
+	OldestCounted fact.Time
+	Deliveries    [otlp.SignalCount]Delivery
+}
+
+// Reach is the filter for the sessions that Run takes. Metrics need more than the job's own period:
+// the start of its first day, and the retries of requests that end after it.
+func (j *Job) Reach() pipeline.Filter {
+	reach := j.Filter
+	if j.Signals.Metrics {
+		reach.Since, reach.Until = metrics.DayStart(reach.Since), 0
+	}
+	return reach
 }
 
 // Run exports the sessions and waits for every acknowledgement. If ctx ends, the rest counts as not delivered.
@@ -58,16 +72,19 @@ func (j *Job) Run(ctx context.Context, sessions Sessions) *Summary {
 	send, wait := j.startSenders(ctx, summary)
 	encoder := emit.NewEncoder(j.Signals, j.Metrics.Host, send)
 	timeline := metrics.NewTimeline(j.Metrics, fact.Millis(j.Step.Milliseconds()), send)
+	timeline.Limit(j.Filter.Since, j.Filter.Until)
 	for result, horizon := range sessions {
-		summary.add(result)
-		encoder.Add(result)
 		if j.Signals.Metrics {
 			timeline.Add(result, horizon)
+			j.Filter.Apply(result)
 		}
+		summary.add(result)
+		encoder.Add(result)
 	}
 	encoder.Flush()
 	timeline.Finish(fact.TimeOf(j.Now))
 	wait()
+	summary.OldestCounted = timeline.Oldest()
 	return summary
 }
 
