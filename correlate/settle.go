@@ -17,6 +17,9 @@ func (s *settling) settleRequests() {
 		}
 	}
 	s.out.Requests = make([]Request, 0, len(s.drafts)-len(s.past.requests))
+	if s.mark.Now != 0 && lastSettled != 0 {
+		s.out.Receipts = make([]Receipt, 0, cap(s.out.Requests)+len(s.tools))
+	}
 	for i, d := range s.drafts {
 		switch {
 		case d.receipt != nil:

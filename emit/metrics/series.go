@@ -69,12 +69,12 @@ func (s *series) add(observed exemplar, keep fact.Millis) {
 
 // attributes lists those of the series' points. Some may be empty.
 func (s *series) attributes(mode string) []otlp.Attribute {
-	return append([]otlp.Attribute{
-		{Key: "agent", Value: s.subject.Agent},
-		{Key: "llmtail.mode", Value: mode},
-		{Key: instruments[s.instrument].partKey, Value: s.part},
-		{Key: "error.type", Value: s.errorType},
-	}, s.subject.Attributes...)
+	return append(append(make([]otlp.Attribute, 0, 8),
+		otlp.Attribute{Key: "agent", Value: s.subject.Agent},
+		otlp.Attribute{Key: "llmtail.mode", Value: mode},
+		otlp.Attribute{Key: instruments[s.instrument].partKey, Value: s.part},
+		otlp.Attribute{Key: "error.type", Value: s.errorType},
+	), s.subject.Attributes...)
 }
 
 // maxPlaces bounds the cache of subjects by place, which short-lived pods would fill without end.

@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"llmtail/correlate"
 	"llmtail/internal/store"
@@ -72,7 +74,13 @@ func claimKey(claim correlate.Claim) []byte {
 
 // enter remembers what a settlement gave out, unless it ended before a time.
 func (l ledger) enter(settled *correlate.Settlement, since fact.Time) error {
-	for _, receipt := range settled.Receipts {
+	// bbolt takes keys fastest in their order.
+	order := make([]*correlate.Receipt, len(settled.Receipts))
+	for i := range order {
+		order[i] = &settled.Receipts[i]
+	}
+	slices.SortFunc(order, func(a, b *correlate.Receipt) int { return cmp.Compare(a.End, b.End) })
+	for _, receipt := range order {
 		if receipt.End < since {
 			continue
 		}
