@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"llmtail/internal/garbage"
 	"llmtail/internal/terminal"
 )
 
@@ -29,6 +30,7 @@ func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(
 func main() {
 	// A write to a closed pipe then returns an error, and the command ends in good order.
 	signal.Ignore(syscall.SIGPIPE)
+	garbage.Steady()
 	cli.HelpPrinter = printHelp
 	app := newApp()
 	err := app.RunContext(context.Background(), flagsFirst(app, os.Args))

@@ -38,8 +38,9 @@ type series struct {
 	created fact.Time
 	// encoded caches the point without its time and exemplar. It is empty when out of date.
 	encoded []byte
-	// lastStep is the last step at which a Timeline writes the series.
+	// lastStep is the last step at which a Timeline writes the series, and changes what it has yet to add.
 	lastStep int
+	changes  []change
 	// isListed says that the series is in its owner's list of those to save or to write.
 	isListed bool
 }

@@ -39,15 +39,15 @@ type Timeline struct {
 	end fact.Time
 	// next is the first step that has not been written.
 	next int
-	// due is the observations from that step on, in order, and active the series to write at it.
-	due    []observation
+	// active is the series to write at it.
 	active []*series
 }
 
-type observation struct {
-	series *series
-	step   int
-	exemplar
+// change is what a series gains at a step that has not been written.
+type change struct {
+	step    int
+	slowest exemplar
+	others  []int64
 }
 
 // NewTimeline returns a Timeline that gives each batch to sink, which may keep it. step is from a second to a day.
@@ -143,17 +143,24 @@ func (t *Timeline) schedule(sample *sample) {
 			t.active = append(t.active, s)
 		}
 		s.lastStep = step + stepsAfter
-		t.due = append(t.due, observation{s, step, sample.exemplar(n)})
+		s.expect(step, sample.exemplar(n))
 	})
+}
+
+func (s *series) expect(step int, observed exemplar) {
+	if len(s.changes) == 0 || s.changes[len(s.changes)-1].step != step {
+		s.changes = append(s.changes, change{step: step, slowest: observed})
+		return
+	}
+	c := &s.changes[len(s.changes)-1]
+	if observed.milliseconds > c.slowest.milliseconds {
+		observed, c.slowest = c.slowest, observed
+	}
+	c.others = append(c.others, observed.milliseconds)
 }
 
 func (t *Timeline) writeBefore(end int) {
 	for ; t.next < end && len(t.active) > 0; t.next++ {
-		applied := 0
-		for ; applied < len(t.due) && t.due[applied].step == t.next; applied++ {
-			t.due[applied].series.add(t.due[applied].exemplar, t.step)
-		}
-		t.due = slices.Delete(t.due, 0, applied)
 		t.active = slices.DeleteFunc(t.active, func(s *series) bool {
 			t.write(s)
 			s.isListed = s.lastStep > t.next
@@ -164,6 +171,13 @@ func (t *Timeline) writeBefore(end int) {
 }
 
 func (t *Timeline) write(s *series) {
+	if len(s.changes) > 0 && s.changes[0].step == t.next {
+		s.add(s.changes[0].slowest, t.step)
+		for _, n := range s.changes[0].others {
+			s.total.add(instruments[s.instrument].kind, n)
+		}
+		s.changes = slices.Delete(s.changes, 0, 1)
+	}
 	switch {
 	case !t.isDelta:
 		t.points.cumulative(s, t.timeOf(t.next))
