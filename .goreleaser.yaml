@@ -28,8 +28,9 @@ archives:
     files:
       - "*.md"
       - docs
+      - configs/*.yaml
+      - configs/*.json
       - configs/**/*.yaml
-      - configs/**/*.json
       - systemd/*/llmtail.service
       - {src: build/man/*, dst: man, strip_parent: true}
       - {src: build/completions/*, dst: completions, strip_parent: true}

@@ -1,3 +1,5 @@
+//go:build unix
+
 // Command bench measures llmtail beside wc, ccusage and an OpenTelemetry Collector, and prints the tables of
 // docs/performance.md. Start it through bench/run, which installs the peers.
 package main

@@ -69,7 +69,7 @@ func TestRelease(t *testing.T) {
 
 	for _, target := range []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"} {
 		name := "llmtail_0.7.2_" + target
-		wantText(t, inDist("tar", "-xvf", name+".tar.gz"), "man/llmtail.1.gz", "completions/llmtail.zsh", "configs/llmtail.yaml", "systemd/user/llmtail.service", "docs/install.md")
+		wantText(t, inDist("tar", "-xvf", name+".tar.gz"), "man/llmtail.1.gz", "completions/llmtail.zsh", "configs/llmtail.yaml", "sidecar/job.yaml", "systemd/user/llmtail.service", "docs/install.md")
 		wantTarget(t, filepath.Join(dist, name, "llmtail"), target)
 	}
 	wantTarget(t, filepath.Join(dist, "windows_windows_amd64_v1", "llmtail.exe"), "windows_amd64")
