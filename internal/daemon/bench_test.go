@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"llmtail/correlate"
 )
 
 // These benchmarks measure the real binary on the real clock, so run each once: -benchtime 1x.
@@ -115,6 +117,8 @@ func BenchmarkQuietFiles(b *testing.B) {
 		time.Sleep(time.Second)
 		return strings.Contains(p.get("/metrics"), fmt.Sprintf(`llmtail_exported_items_total{signal="traces"} %d`+"\n", files))
 	})
+	// The last of the backlog's work is due when its waits end.
+	time.Sleep(2 * time.Duration(correlate.SourceWait) * time.Millisecond)
 	p.measure(b, func() { time.Sleep(2 * time.Minute) })
 	for _, n := range rand.Perm(files)[:100] {
 		c := newChat(n)

@@ -176,7 +176,7 @@ func TestAClockThatWasYearsAheadDoesNotStopTheExport(t *testing.T) {
 	r.look()
 	r.expectRequests("a")
 	r.expectCounted(1)
-	r.expectLog("the clock was set back", 1)
+	r.expectLoggedOnce("the clock was set back")
 }
 
 func TestRotationDuringAnOutageLosesNothing(t *testing.T) {
@@ -206,7 +206,7 @@ func TestAFullQueuePausesReadingAndLosesNothing(t *testing.T) {
 	if queued := r.own("queue_bytes"); queued > 2*5000 || r.own("paused") != 1 || len(r.daemon.problems()) != 1 {
 		t.Errorf("%v bytes are queued, with the problems %q", queued, r.daemon.problems())
 	}
-	r.expectLog("the queue is full", 1)
+	r.expectLoggedOnce("the queue is full")
 	r.isOffline = false
 	for range 3 {
 		r.finish()
@@ -241,7 +241,7 @@ func TestDriftIsWarnedOfOnceAndCounted(t *testing.T) {
 	r.look()
 	r.wait(time.Minute)
 	r.look()
-	r.expectLog("its format has probably changed", 1)
+	r.expectLoggedOnce("its format has probably changed")
 	if got := r.own("files_drifted"); got != 2 {
 		t.Errorf("%v files have drifted, want 2", got)
 	}
@@ -269,5 +269,5 @@ func TestTooManySessionsSettleEarlyAndOnlyForTheirOwner(t *testing.T) {
 	r.append("home/bob/"+quiet.name(), quiet.answer(r.clock, "retried"))
 	r.finish()
 	r.expectRequests(ids...)
-	r.expectLog("too many sessions", 1)
+	r.expectLoggedOnce("too many sessions")
 }

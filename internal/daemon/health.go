@@ -103,6 +103,8 @@ func (d *Daemon) problems() (problems []string) {
 
 const (
 	statusName = "status.json"
+	// statusBytes is the note's fixed size. It is overwritten in place, which works on a full disk too.
+	statusBytes = 8 << 10
 	// statusGap spaces the notes about a problem that goes on.
 	statusGap = 10 * time.Second
 )
@@ -124,10 +126,11 @@ func (s *statusFile) update(d *Daemon) bool {
 		return false
 	}
 	s.last, s.written = health, time.Now()
+	health.Problem = health.Problem[:min(len(health.Problem), statusBytes/8)]
 	note, _ := json.Marshal(health) // Its times are in range.
-	// On a full disk the log has to do.
-	if path := filepath.Join(s.dir, statusName); os.WriteFile(path+".new", note, 0o600) == nil {
-		_ = os.Rename(path+".new", path)
+	if file, err := os.OpenFile(filepath.Join(s.dir, statusName), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		_, _ = fmt.Fprintf(file, "%-*s", statusBytes, note) // If that fails, the log has to do.
+		_ = file.Close()
 	}
 	return true
 }

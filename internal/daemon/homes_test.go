@@ -87,7 +87,7 @@ func TestAHugeFileHoldsUpOnlyItsOwnerAndNotForEver(t *testing.T) {
 	r.clock = r.clock.Add(longestHold + time.Second)
 	r.step()
 	r.expectRequests("a", "e")
-	r.expectLog("a log is endless", 1)
+	r.expectLoggedOnce("a log is endless")
 }
 
 func TestABacklogSettlesAfterOtherUsersRequests(t *testing.T) {

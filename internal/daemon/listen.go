@@ -102,7 +102,7 @@ func (l *listener) metrics(w http.ResponseWriter, r *http.Request) {
 	if !l.look(w, r, func(d *Daemon) { families = d.gather() }) {
 		return
 	}
-	format := expfmt.NegotiateIncludingOpenMetrics(r.Header)
+	format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultOpenMetricsAcceptedFormats()...)
 	w.Header().Set("Content-Type", string(format))
 	encoder := expfmt.NewEncoder(w, format)
 	for _, family := range families {

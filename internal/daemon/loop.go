@@ -145,7 +145,7 @@ func (l *loop) drain() {
 	defer time.AfterFunc(time.Until(deadline), l.stopSenders).Stop()
 	l.awaitSenders()
 	if l.queue.bytes() > 0 {
-		l.Log.Warn(terminal.Counted(int(l.queue.items()), "record") + " could not be sent in time, and will be at the next start")
+		l.Log.Warn(terminal.Counted(int(l.queue.items()), "record") + " could not be sent in time; only another start with the same state can send them")
 	}
 	if l.commitErr != nil {
 		l.fatal = errors.Join(l.fatal, l.commitErr)

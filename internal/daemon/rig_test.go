@@ -242,10 +242,10 @@ func (r *rig) expectRequests(want ...string) {
 	}
 }
 
-func (r *rig) expectLog(words string, count int) {
+func (r *rig) expectLoggedOnce(words string) {
 	r.Helper()
-	if got := strings.Count(r.log.String(), words); got != count {
-		r.Errorf("%q was logged %d times, want %d:\n%s", words, got, count, &r.log)
+	if got := strings.Count(r.log.String(), words); got != 1 {
+		r.Errorf("%q was logged %d times:\n%s", words, got, &r.log)
 	}
 }
 

@@ -74,7 +74,7 @@ func TestDamagedStateIsSetAsideAndIdsStay(t *testing.T) {
 		t.Errorf("got %+v, %v", health, err)
 	}
 	r.finish()
-	r.expectLog("has been set aside", 1)
+	r.expectLoggedOnce("has been set aside")
 	r.expectRequests("a")
 	r.expectCounted(0)
 }

@@ -20,9 +20,10 @@ const (
 	damagedName = FileName + ".damaged"
 )
 
+const formatTable Table = "format"
+
 const (
-	formatTable Table = "format"
-	formatKey         = "version"
+	formatKey = "version"
 
 	// lockWait lets a process that was just killed, or a look by InUse, let go.
 	lockWait = 500 * time.Millisecond
