@@ -122,6 +122,12 @@ func (c *Config) endpointOf(signal otlp.Signal) (*endpoint, error) {
 	return &e, errors.Join(errs[:]...)
 }
 
+// CheckAddress tells what is wrong with the spelling of an endpoint, whatever its protocol.
+func CheckAddress(address string) error {
+	_, err := parseAddress(address, false)
+	return err
+}
+
 func parseAddress(address string, insecure bool) (*url.URL, error) {
 	switch {
 	case strings.Contains(address, "://"):

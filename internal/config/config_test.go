@@ -113,3 +113,11 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryFormOfEndpointIsTaken(t *testing.T) {
+	for _, address := range []string{"http://localhost:4318", "localhost:4317", "dns:///localhost:4317", "unix://" + filepath.ToSlash(t.TempDir()) + "/otlp.sock"} {
+		if c := mustLoad(t, "endpoint: "+address, nil, nil); c.Endpoint != address {
+			t.Errorf("got the endpoint %q, want %q", c.Endpoint, address)
+		}
+	}
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"llmtail/emit/export"
-	"llmtail/emit/otlp"
 )
 
 // Value reads a setting's text into its field.
@@ -112,12 +111,10 @@ func text(text string, _ scope) (string, error) { return strings.TrimSpace(text)
 
 // endpoint has the exporter judge the address now, so that a mistake is told with its place.
 func endpoint(text string, _ scope) (string, error) {
-	trial := export.Config{Endpoint: text, Protocol: export.HTTPProtobuf, Getenv: func(string) string { return "" }}
-	destination, err := export.Open(trial, []otlp.Signal{otlp.Traces})
-	if destination != nil {
-		err = destination.Close()
+	if text = strings.TrimSpace(text); text == "" {
+		return "", nil
 	}
-	return strings.TrimSpace(text), err
+	return text, export.CheckAddress(text)
 }
 
 func choice(options ...string) parser[string] {
