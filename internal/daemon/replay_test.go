@@ -175,7 +175,7 @@ type player struct {
 	skew time.Duration
 	// Each glance kills the daemon once in killEvery times.
 	killEvery, kills int
-	// skipsGlances is how many glances the daemon misses for each that it gets, on average.
+	// skipsGlances is how many glances the daemon misses for each that it gets, on average. It then oversleeps its waits too.
 	skipsGlances int
 }
 
@@ -200,7 +200,11 @@ func (p *player) play(writes []write, after func(write)) {
 	p.clock = writes[0].at.UTC().Add(p.skew - time.Minute)
 	p.look()
 	for i, w := range writes {
-		p.wait(w.at.UTC().Add(p.skew).Sub(p.clock))
+		if at := w.at.UTC().Add(p.skew); p.skipsGlances > 0 {
+			p.clock = at
+		} else {
+			p.wait(at.Sub(p.clock))
+		}
 		if w.isWhole {
 			p.replace(w.name, "")
 		}

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +21,10 @@ func (r *rig) state() folder { return folder{r.TB, r.config.StateDir} }
 // The file is searched whole, because a free page keeps what it once held.
 func TestTheStateHoldsNoContent(t *testing.T) {
 	// The recordings' answers, reasoning, prompts, and tool arguments and results, as their scripts spell them.
-	content := regexp.MustCompile(canary + `|word\d|idea\d|read the notes|notes\.txt|scripted failure 400|hello\\n`)
+	content := []string{canary, "word0", "word1", "idea0", "read the notes", "notes.txt", "scripted failure 400", `hello\n`}
+	find := func(text string) int {
+		return slices.IndexFunc(content, func(words string) bool { return strings.Contains(text, words) })
+	}
 	p := &player{rig: newRig(t), random: rand.New(rand.NewPCG(1, 0)), killEvery: 1000}
 	p.isOffline, p.config.Signals.Requests = true, true
 	var logs [][]write
@@ -37,14 +40,14 @@ func TestTheStateHoldsNoContent(t *testing.T) {
 	}
 	check := func() {
 		p.look()
-		if found := content.FindString(p.state().read(store.FileName)); found != "" {
-			t.Fatalf("the state holds %q", found)
+		if found := find(p.state().read(store.FileName)); found >= 0 {
+			t.Fatalf("the state holds %q", content[found])
 		}
 	}
 	writes, shown := schedule(logs, 0, p.random), 0
 	p.clock = writes[0].at.UTC()
 	for i, w := range writes {
-		if shown += oneIf(content.MatchString(w.text)); w.isWhole {
+		if shown += oneIf(find(w.text) >= 0); w.isWhole {
 			p.replace(w.name, "")
 		}
 		p.append(w.name, w.text[:len(w.text)*9/10])
