@@ -124,9 +124,14 @@ func (u *unpacker) text(m member, r *bufio.Reader, head []byte) error {
 	return visit(r)
 }
 
+// IsUTF16 reports whether head opens with UTF-16's byte order mark.
+func IsUTF16(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+}
+
 // AsUTF8 converts text that opens with UTF-16's byte order mark, and returns any other as it is.
 func AsUTF8(r *bufio.Reader) (text io.Reader, isUTF16 bool) {
-	if mark, _ := r.Peek(2); string(mark) != "\xff\xfe" && string(mark) != "\xfe\xff" {
+	if mark, _ := r.Peek(2); !IsUTF16(mark) {
 		return r, false
 	}
 	return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(r), true

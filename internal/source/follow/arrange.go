@@ -2,8 +2,6 @@ package follow
 
 import (
 	"slices"
-
-	"llmtail/internal/source/framing"
 )
 
 // maxGoneParts is how many vanished parts a log remembers, in case they come back under another name.
@@ -45,7 +43,7 @@ func (v *visit) withGoneParts(parts []*part) []*part {
 	}
 	at := 0
 	for _, p := range v.Parts {
-		if isLeaving(p) {
+		if hasJustLostFile(p) {
 			v.lose(p)
 		}
 		switch {
@@ -84,8 +82,4 @@ func (v *visit) startOver() {
 			p.rewind()
 		}
 	}
-}
-
-func (p *part) rewind() {
-	p.Cursor, p.searched, p.IsBegun, p.IsRead = framing.Cursor{}, 0, false, false
 }

@@ -22,13 +22,16 @@ func (f *Follower) endTurn(l *log) {
 		if isStale {
 			f.checkDrift(l)
 		}
-		if isStale || len(f.busy) > maxBusy && !hasStray(l) {
+		// A stray's descriptor is the only way to its file, so it is not given up for room.
+		isCrowdedOut := len(f.busy) > maxBusy && !hasStray(l)
+		if isStale || isCrowdedOut {
 			f.rest(l)
 		} else if f.weight > maxWeight && a.weight > freeWeight {
 			f.dropDecoder(l)
 		}
 	}
-	if l.active == nil && !l.isQueued && len(l.files) == 0 && (len(l.Parts) == 0 || len(f.logs) > f.fileCount+maxMissedLogs) {
+	isWorthRemembering := len(l.Parts) > 0 && len(f.logs) <= f.fileCount+maxMissedLogs
+	if l.isMissing() && !isWorthRemembering {
 		f.dropLog(l)
 	}
 }
@@ -49,6 +52,7 @@ func (f *Follower) tick() {
 	f.listMuted()
 }
 
+// rest makes a busy log quiet: only its checkpoint stays in memory.
 func (f *Follower) rest(l *log) {
 	f.dropDecoder(l)
 	for _, p := range l.Parts {

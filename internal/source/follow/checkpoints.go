@@ -15,6 +15,22 @@ const (
 	maxMissedLogs = 20_000
 )
 
+// checkpoint is what is saved of a log.
+type checkpoint struct {
+	// Parts are in reading order.
+	Parts  []*part `json:"parts"`
+	LastID uint64  `json:"last_id"`
+	// Reached is how far the log has been understood, and BeforePart how far it was when Reached's part began.
+	Reached    bookmark  `json:"now"`
+	BeforePart *bookmark `json:"opening,omitzero"`
+
+	// IsFramed says that a container runtime wrote it, IsRecognised that it holds a known format, and
+	// IsDrifted that it shows answers but yields no requests.
+	IsFramed     bool `json:"framed,omitzero"`
+	IsRecognised bool `json:"recognised,omitzero"`
+	IsDrifted    bool `json:"drifted,omitzero"`
+}
+
 // Change is a checkpoint to put or, if Value is nil, to delete. It holds none of a log's bytes.
 type Change struct {
 	Key   string
@@ -28,7 +44,7 @@ func (f *Follower) Changes() []Change {
 	changes := f.deletions
 	f.deletions = nil
 	if f.isFlushing || f.isDue(f.savedAllAt, f.savedAllAt.Add(lazyGap)) {
-		f.savedAllAt, f.isFlushing = f.now, f.isFlushing && (f.scannedAt.IsZero() || len(f.rota) > 0)
+		f.savedAllAt, f.isFlushing = f.now, f.isFlushing && f.IsBehind(nil)
 		changes = f.appendChanges(changes, f.lazyChanges)
 	}
 	return f.appendChanges(changes, f.urgentChanges)
@@ -37,12 +53,13 @@ func (f *Follower) Changes() []Change {
 func (f *Follower) appendChanges(changes []Change, logs map[*log]struct{}) []Change {
 	for l := range logs {
 		l.isSaved = true
-		changes = append(changes, Change{l.path, f.encode(l)})
+		changes = append(changes, Change{l.path, f.encodeCheckpoint(l)})
 	}
 	clear(logs)
 	return changes
 }
 
+// noteChange marks a checkpoint to be saved: with this poll's facts if the log gives any, and else some time later.
 func (f *Follower) noteChange(l *log) {
 	if l.IsRecognised {
 		delete(f.lazyChanges, l)
@@ -52,31 +69,30 @@ func (f *Follower) noteChange(l *log) {
 	}
 }
 
-func (f *Follower) encode(l *log) []byte {
+func (f *Follower) encodeCheckpoint(l *log) []byte {
 	f.saveParsers(l)
 	value, _ := json.Marshal(&l.checkpoint) // It holds only numbers, and JSON from the same encoder.
 	return value
 }
 
-func decode(value []byte) (checkpoint, error) {
+func decodeCheckpoint(value []byte) (checkpoint, error) {
 	var c checkpoint
 	if err := json.Unmarshal(value, &c); err != nil {
 		return checkpoint{}, err
 	}
 	for _, p := range c.Parts {
-		if p == nil || p.ID == 0 || p.ID > c.LastID || p.Print.Head.Length <= 0 || p.Print.Tail.Length < 0 || p.Print.Tail.Length > p.Print.All.Length ||
-			p.Cursor.Offset < 0 || p.Cursor.Offset > p.Print.All.Length {
+		if p == nil || p.ID == 0 || p.ID > c.LastID || !p.isConsistent() {
 			return checkpoint{}, errors.New("its positions contradict each other")
 		}
 	}
-	if int(c.Now.ObjectStream) >= len(streams) || c.Opening != nil && int(c.Opening.ObjectStream) >= len(streams) {
+	if int(c.Reached.ObjectStream) >= len(streams) || c.BeforePart != nil && int(c.BeforePart.ObjectStream) >= len(streams) {
 		return checkpoint{}, errors.New("it names an unknown stream")
 	}
 	return c, nil
 }
 
 func (f *Follower) restore(path string, value []byte) {
-	saved, err := decode(value)
+	saved, err := decodeCheckpoint(value)
 	if err != nil {
 		f.options.Logger.Warn("a log's checkpoint is damaged, so the log is read again from its start", "path", path, "error", err)
 		f.deletions = append(f.deletions, Change{Key: path})
@@ -93,7 +109,7 @@ func (f *Follower) restore(path string, value []byte) {
 func (f *Follower) prune() {
 	for _, l := range f.logs {
 		switch {
-		case len(l.files) > 0 || l.isQueued || l.active != nil:
+		case !l.isMissing():
 			l.missedAt = 0
 		case l.missedAt == 0:
 			l.missedAt = f.now.Unix()

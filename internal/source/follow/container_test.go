@@ -167,7 +167,7 @@ func TestAFragmentThatNeverEndsIsGivenUp(t *testing.T) {
 	r := newRig(t)
 	r.add(podLog, cri("stderr", "P", "note a")+strings.Repeat(cri("stdout", "F", strings.Repeat("x", 8<<10)), maxFragmentAge>>13))
 	r.want("a")
-	if at := r.logs[r.path(podLog)].Now.Fragments[parsers.Stderr]; at.File != 0 {
+	if at := r.logs[r.path(podLog)].Reached.Fragments[parsers.Stderr]; at.File != 0 {
 		t.Errorf("the log would be read again from %+v", at)
 	}
 }

@@ -131,19 +131,19 @@ func (c *content) close() {
 	c.handle.Close()
 }
 
-// has reports whether the content begins with the bytes of a fingerprint.
-func (c *content) has(p *fingerprint, isInDoubt bool, scratch []byte) bool {
+// beginsWith reports whether the content opens with the bytes of a fingerprint. Of a long one it checks only the two ends.
+func (c *content) beginsWith(p *fingerprint, isInDoubt bool, scratch []byte) bool {
 	switch length := p.All.Length; {
 	case c.isCompressed && c.endsWith(p.All):
-		return c.leads(sum{}, p.Head, scratch)
+		return c.hasStretch(sum{}, p.Head, scratch)
 	case length <= smallBytes, isInDoubt && length <= wholeBytes:
-		return c.afford(length) && c.leads(sum{}, p.All, scratch)
+		return c.afford(length) && c.hasStretch(sum{}, p.All, scratch)
 	}
-	return c.leads(sum{}, p.Head, scratch) && c.leads(p.Tail, p.All, scratch)
+	return c.hasStretch(sum{}, p.Head, scratch) && c.hasStretch(p.Tail, p.All, scratch)
 }
 
-// leads reports whether the content's bytes lead from one sum to the other.
-func (c *content) leads(from, to sum, scratch []byte) bool {
+// hasStretch reports whether the bytes between two sums are still those that were summed.
+func (c *content) hasStretch(from, to sum, scratch []byte) bool {
 	for from.Length < to.Length {
 		piece := scratch[:min(int64(len(scratch)), to.Length-from.Length)]
 		if n, _ := c.ReadAt(piece, from.Length); n < len(piece) {

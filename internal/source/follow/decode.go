@@ -19,14 +19,14 @@ const (
 
 var streams = [...]parsers.Stream{parsers.Stdout, parsers.Stderr}
 
-// active is what a log has only while it is being written. It keeps the log's place up to date,
+// active is what a log has only while it is being written. It keeps the log's bookmark up to date,
 // but for the parsers' state, which is saved when it is needed.
 type active struct {
 	follower *Follower
 	log      *log
 	origin   *fact.Origin
 	framer   framing.Framer
-	// decoder is nil until the log's place has been restored.
+	// decoder is nil until the log's bookmark has been restored.
 	decoder *parsers.Decoder
 	readAt  time.Time
 
@@ -86,15 +86,20 @@ func (a *active) ageFragments(passed int) {
 
 // noteObject keeps track of where an unfinished indented object begins.
 func (a *active) noteObject(line parsers.Line, at framing.Position) {
-	now := &a.log.Now
+	mark := &a.log.Reached
 	switch text := bytes.TrimRight(line.Bytes, "\r"); {
 	case !a.decoder.MidRecord():
-		now.Object, now.ObjectStream, a.objectBytes = framing.Position{}, 0, 0
-	case now.Object.File == 0, bytes.HasSuffix(text, []byte("{")) && text[0] != ' ' && text[0] != '\t' && line.Stream == now.ObjectStream:
-		now.Object, now.ObjectStream, a.objectBytes = at, line.Stream, 0
-	case line.Stream == now.ObjectStream:
+		mark.Object, mark.ObjectStream, a.objectBytes = framing.Position{}, 0, 0
+	case mark.Object.File == 0, line.Stream == mark.ObjectStream && opensObject(text):
+		mark.Object, mark.ObjectStream, a.objectBytes = at, line.Stream, 0
+	case line.Stream == mark.ObjectStream:
 		a.objectBytes += len(text)
 	}
+}
+
+// opensObject holds for an unindented "{", also where it follows the "}" of the object before.
+func opensObject(line []byte) bool {
+	return bytes.HasSuffix(line, []byte("{")) && line[0] != ' ' && line[0] != '\t'
 }
 
 func (a *active) noteFragments() {
@@ -104,7 +109,7 @@ func (a *active) noteFragments() {
 			starts[stream] = at
 		}
 	}
-	if a.log.Now.Fragments = starts; starts == [len(streams)]framing.Position{} {
+	if a.log.Reached.Fragments = starts; starts == [len(streams)]framing.Position{} {
 		a.fragmentBytes = 0
 	}
 }
@@ -127,39 +132,4 @@ func (v *visit) endLines() {
 	a.decoder.Flush()
 	v.IsRecognised = v.IsRecognised || len(a.decoder.Formats()) > 0
 	v.noteChange(v.log)
-}
-
-// saveParsers completes a log's place.
-func (f *Follower) saveParsers(l *log) {
-	if l.active == nil || l.active.decoder == nil {
-		return
-	}
-	var err error
-	if l.Now.Parsers, err = l.active.decoder.State(); err != nil {
-		f.warnOnce("save "+l.path, "cannot save a log's parser, so a request under way in it may lack its start", "path", l.path, "error", err)
-	}
-}
-
-// checkDrift is for a log that has gone quiet, since a first answer that is still streaming looks the same.
-func (f *Follower) checkDrift(l *log) {
-	if l.active.decoder == nil {
-		return
-	}
-	wasDrifted := l.IsDrifted
-	l.IsDrifted = false
-	for _, found := range l.active.decoder.Formats() {
-		if found.Yield.InLocalTime {
-			f.warnOnce("zone "+found.Agent.Name,
-				"a log's times have no zone, and are read as local times; if they are not, set TZ, or time_zone in the YAML format", "path", l.path)
-		}
-		if found.Yield.Drifted() {
-			l.IsDrifted = true
-			f.warnOnce("drift "+found.Agent.Name+found.Yield.Version,
-				"a log shows answers but yields no requests, so its format has probably changed; update llmtail, or see `llmtail tap` on it",
-				"path", l.path, "agent", found.Agent.Name, "version", found.Yield.Version)
-		}
-	}
-	if l.IsDrifted != wasDrifted {
-		f.noteChange(l)
-	}
 }

@@ -47,13 +47,13 @@ func (f *Follower) followLink(d *folder, name string, w wish) (isFolder bool) {
 	if d.scope.hasFolder(link) {
 		return true
 	}
-	if d.scope.home != "" {
+	if d.scope.isHome() {
 		f.warnOnce(link, "a link in a user's home is followed only if it is relative and leads to a folder in that home; "+
 			"run llmtail as that user to follow it", "link", link)
 		return false
 	}
 	if target, err := filepath.EvalSymlinks(link); err == nil && w.isFile && f.links[link] != target {
-		f.links[link], f.isPlaced = target, false
+		f.links[link], f.areRootsPlaced = target, false
 	}
 	return false
 }
@@ -66,7 +66,7 @@ func (f *Follower) noteChild(d *folder, name string, w wish, isHinted bool) {
 			return
 		}
 		path, anchor := filepath.Join(d.path, name), d.anchor
-		if w.isNamed && d.scope.home == "" {
+		if w.isNamed && !d.scope.isHome() {
 			anchor = path
 		}
 		if child = f.folders[path]; child == nil {
@@ -101,7 +101,8 @@ func (f *Follower) noteFile(d *folder, name string, info fs.FileInfo, isHinted b
 		i, isKnown = l.find(name)
 	}
 	if !isKnown {
-		if l != nil && d.scope.home != "" && len(l.files) >= homeSiblings || !d.scope.admit(d, name) {
+		hasTooManySiblings := l != nil && d.scope.isHome() && len(l.files) >= homeSiblings
+		if hasTooManySiblings || !d.scope.admit(d, name) {
 			f.cannotRead(d.path, errQuota)
 			return
 		}
@@ -147,7 +148,7 @@ func (f *Follower) forgetEntries(d *folder, isGone func(name string) bool) {
 	}
 	maps.DeleteFunc(f.links, func(link, _ string) bool {
 		isStale := filepath.Dir(link) == d.path && isGone(filepath.Base(link))
-		f.isPlaced = f.isPlaced && !isStale
+		f.areRootsPlaced = f.areRootsPlaced && !isStale
 		return isStale
 	})
 }

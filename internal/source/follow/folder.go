@@ -36,6 +36,7 @@ type folder struct {
 
 func (f *Follower) newFolder(path, anchor string, s *scope) *folder {
 	d := &folder{path: path, anchor: anchor, scope: s}
+	// Only a file has an origin. Any name reveals a pod's volume, but only the kubelet's reveals a container's log folder.
 	origin := f.originOf(d, filepath.Join(path, "log"))
 	if d.isInVolume = origin.PodUID != ""; !d.isInVolume {
 		origin = f.originOf(d, filepath.Join(path, "0.log"))
@@ -75,7 +76,7 @@ func (f *Follower) dropFolder(d *folder) {
 		return
 	}
 	d.isDropped = true
-	f.forgetEntries(d, func(string) bool { return true })
+	f.forgetEntries(d, anyName)
 	if d.isWatched {
 		f.watcher.remove(d.path)
 		d.scope.watches--
@@ -86,7 +87,7 @@ func (f *Follower) dropFolder(d *folder) {
 }
 
 // turn looks at the entries that were hinted at, or at all.
-func (d *folder) turn(f *Follower, _ int64) (cost int64, next sequel) {
+func (d *folder) turn(f *Follower, _ int64) (cost int64, next requeue) {
 	names, isListing := d.hinted, d.needsListing
 	d.hinted, d.needsListing, d.isQueued = nil, false, false
 	if d.isDropped {
@@ -99,7 +100,7 @@ func (d *folder) turn(f *Follower, _ int64) (cost int64, next sequel) {
 			delete(f.unreadable, d.path)
 			// The watch comes first, so that nothing falls between it and the listing.
 			f.watch(d)
-			names, err = f.list(d, dir, func(string) bool { return true })
+			names, err = f.list(d, dir, anyName)
 		}
 	}
 	if err != nil && !d.isChatter() {
@@ -107,8 +108,8 @@ func (d *folder) turn(f *Follower, _ int64) (cost int64, next sequel) {
 	}
 	switch {
 	case source.IsMissing(err):
-		f.forgetEntries(d, func(string) bool { return true })
-		f.isPlaced = f.isPlaced && f.tops[d] == nil
+		f.forgetEntries(d, anyName)
+		f.areRootsPlaced = f.areRootsPlaced && f.tops[d] == nil
 	case err != nil:
 		f.cannotRead(d.path, err)
 	default:
@@ -128,7 +129,7 @@ func (f *Follower) list(d *folder, dir *os.Root, isOfInterest func(name string) 
 	}
 	defer handle.Close()
 	limit := -1
-	if d.scope.home != "" {
+	if d.scope.isHome() {
 		limit = maxNames
 	}
 	names, err := handle.Readdirnames(limit)
@@ -148,3 +149,5 @@ func (f *Follower) list(d *folder, dir *os.Root, isOfInterest func(name string) 
 	})
 	return names, nil
 }
+
+func anyName(string) bool { return true }

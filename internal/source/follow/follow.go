@@ -3,9 +3,20 @@
 //
 // The core is synchronous. Its owner calls Poll, commits Changes, and sleeps until Wake or Due.
 //
-// Roots lead to folders, and a folder's files are grouped into logs by their live name. A log's turn
-// first matches its files, by content, to the parts that it has read, and then reads what is new in them.
-// When in doubt it reads again, since facts can be restated but a skipped byte is lost.
+// Roots lead to folders, and a folder's files are grouped into logs by their live name. A log's turn,
+// which visit.go begins, first matches its files to the parts that it has read, and then reads what is
+// new in them. When in doubt it reads again, since facts can be restated but a skipped byte is lost.
+//
+// The words used here:
+//
+//   - A log is all that was written under one name, such as 0.log with its rotations.
+//   - A file is a name in a folder. A part is one file's worth of content, known by its fingerprint
+//     under whatever name, inode or compression.
+//   - A twin is a file that only repeats the beginning of a sibling, and so is not read.
+//   - A stray is the open descriptor of a part whose file was deleted or moved out of sight.
+//   - A bookmark is the state of a log's framer and parsers. With the parts, it makes the checkpoint.
+//   - A tenant is a user or a pod. Tenants take turns, and so do the folders and logs of each.
+//   - A hint is a path that a watch has reported. A scan lists every folder, whatever the hints say.
 package follow
 
 import (
@@ -50,9 +61,9 @@ type Follower struct {
 
 	scopes  map[Root]*scope
 	folders map[string]*folder
-	// tops holds the patterns that roots hang on folders, and isPlaced says that they are up to date.
-	tops     map[*folder][]pattern
-	isPlaced bool
+	// tops holds the patterns that roots hang on folders, and areRootsPlaced says that they are up to date.
+	tops           map[*folder][]pattern
+	areRootsPlaced bool
 	// links leads from each link that a root names to its file, and linkTo back.
 	links, linkTo map[string]string
 	logs          map[string]*log
@@ -123,7 +134,7 @@ func (f *Follower) Poll(budget int64) (caughtUp bool) {
 		f.tick()
 	}
 	for budget = max(budget, 1); ; budget -= f.nextTurn(budget) {
-		if !f.isPlaced {
+		if !f.areRootsPlaced {
 			f.placeRoots()
 		}
 		if budget <= 0 || len(f.rota) == 0 {
@@ -132,8 +143,8 @@ func (f *Follower) Poll(budget int64) (caughtUp bool) {
 	}
 }
 
-// IsBehind reports whether logs of the origin's user or pod have unread bytes. Settle by it, and
-// one user's endless file delays nobody else.
+// IsBehind reports whether logs of the origin's user or pod have unread bytes or, given nil, whether any have.
+// Settle by it, and one user's endless file delays nobody else.
 func (f *Follower) IsBehind(origin *fact.Origin) bool {
 	if origin == nil {
 		return f.scannedAt.IsZero() || len(f.rota) > 0
@@ -147,7 +158,7 @@ func (f *Follower) Wake() <-chan struct{} { return f.watcher.wake }
 // Due is when to Poll even if Wake stays silent.
 func (f *Follower) Due() time.Time {
 	switch tick := f.tickedAt.Add(tickGap); {
-	case len(f.rota) > 0 || !f.isPlaced:
+	case len(f.rota) > 0 || !f.areRootsPlaced:
 		return f.now
 	case len(f.busy)+len(f.muted) > 0 && tick.Before(f.nextScan()):
 		return tick
@@ -162,7 +173,7 @@ func (f *Follower) Rescan() { f.scannedAt, f.tickedAt, f.isFlushing = time.Time{
 // SetRoots replaces the roots. It is cheap if they are the same.
 func (f *Follower) SetRoots(roots []Root) {
 	if !slices.Equal(roots, f.options.Roots) {
-		f.options.Roots, f.isPlaced = slices.Clone(roots), false
+		f.options.Roots, f.areRootsPlaced = slices.Clone(roots), false
 	}
 }
 

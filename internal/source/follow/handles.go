@@ -26,9 +26,9 @@ func (f *Follower) hold(p *part, handle *os.File) bool {
 	return true
 }
 
-// strand keeps the descriptor of a file that has lost its name, as long as it still holds the part: its writer may go on.
+// strand makes a stray of the descriptor of a file that has lost its name, as long as it still holds the part: its writer may go on.
 func (v *visit) strand(p *part) {
-	if p.handle != nil && v.plain(p.handle).has(&p.Print, false, v.scratch) {
+	if p.handle != nil && v.plain(p.handle).beginsWith(&p.Seen, false, v.scratch) {
 		v.closeHandle(p, &p.stray)
 		p.handle, p.stray = nil, p.handle
 	}
@@ -75,6 +75,6 @@ func hasStrayBytes(l *log) bool {
 			return false
 		}
 		info, err := p.stray.Stat()
-		return err == nil && info.Size() > max(p.Print.All.Length, p.searched)
+		return err == nil && info.Size() > max(p.Seen.All.Length, p.searched)
 	})
 }

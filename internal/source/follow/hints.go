@@ -18,7 +18,7 @@ func (f *Follower) watch(d *folder) {
 		d.scope.watches--
 	}
 	err := errQuota
-	if d.scope.home == "" || d.scope.watches < homeWatches {
+	if !d.scope.isHome() || d.scope.watches < homeWatches {
 		err = f.addWatch(d.path)
 	}
 	if d.isWatched = err == nil; d.isWatched {

@@ -1,18 +1,18 @@
 package follow
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"llmtail/internal/source"
 	"llmtail/internal/source/framing"
 )
 
-// crowd is the number of logs beyond which listing a folder is dear.
-const crowd = 32
+// crowdedLogs is the number of logs beyond which listing a folder is dear.
+const crowdedLogs = 32
 
 // identify matches the log's files to its parts.
 func (v *visit) identify() error {
@@ -20,15 +20,15 @@ func (v *visit) identify() error {
 		return nil
 	}
 	v.isShuffled = false
-	isAdopted := len(v.Parts) == 0 && v.adopt()
+	isBorrowed := len(v.Parts) == 0 && v.borrowCheckpoint()
 	found := v.matchByContent()
-	if isAdopted && !slices.ContainsFunc(v.Parts, func(p *part) bool { return p.file != nil }) {
+	if isBorrowed && !slices.ContainsFunc(v.Parts, func(p *part) bool { return p.file != nil }) {
 		v.checkpoint = checkpoint{}
 	}
 	// Before any part counts as new or gone, make sure that no rotation slipped between the looks.
 	// Each new file of a crowded folder cannot have a listing of its own, and startOver mends what that misses.
-	isWorthListing := len(v.Parts) > 0 || len(v.files) > 1 || len(v.folder.logs) <= crowd
-	if isWorthListing && (len(found) > 0 || slices.ContainsFunc(v.Parts, isLeaving)) {
+	isWorthListing := len(v.Parts) > 0 || len(v.files) > 1 || len(v.folder.logs) <= crowdedLogs
+	if isWorthListing && (len(found) > 0 || slices.ContainsFunc(v.Parts, hasJustLostFile)) {
 		if err := v.relist(); err != nil || v.isShuffled {
 			v.isShuffled = true
 			return cmp.Or(err, errChanged)
@@ -37,8 +37,6 @@ func (v *visit) identify() error {
 	v.arrange(found)
 	return nil
 }
-
-func isLeaving(p *part) bool { return p.file == nil && !p.IsGone }
 
 // restat goes from the newest file back, so that it never sees a write without those to older files before it.
 func (v *visit) restat() error {
@@ -67,7 +65,7 @@ func (v *visit) relist() error {
 	}
 	liveName := v.name()
 	names, err := v.list(v.folder, v.dir, func(name string) bool {
-		return len(name) >= len(liveName) && name[:len(liveName)] == liveName && liveNameOf(name) == liveName
+		return strings.HasPrefix(name, liveName) && liveNameOf(name) == liveName
 	})
 	patterns := v.patternsOf(v.folder)
 	for _, name := range names {
@@ -87,7 +85,7 @@ func (v *visit) keepMatches() bool {
 			x.part.file, x.part = nil, nil
 		}
 	}
-	if slices.ContainsFunc(v.Parts, isLeaving) {
+	if slices.ContainsFunc(v.Parts, hasJustLostFile) {
 		isExplained = false
 		v.forgetTwins()
 	}
@@ -120,13 +118,14 @@ func (v *visit) stillHolds(x *file) bool {
 		c, err := v.contentOf(p)
 		if err != nil {
 			// A file that cannot be opened just now has not gone.
-			v.report(x, err)
+			v.reportUnreadable(x, err)
 			return !source.IsMissing(err)
 		}
 		defer v.putBack(p, c)
 		wasOverwritten := p.Stamp.Size == x.stamp.Size && p.Stamp != x.stamp
-		isDocument := v.Now.Object == framing.Position{File: p.ID}
-		if p.IsCompressed || c.isCompressed || !c.has(&p.Print, wasOverwritten || isDocument, v.scratch) {
+		// A file that is one unfinished object, or that kept its size, may have been rewritten anywhere.
+		isDocument := v.Reached.Object == framing.Position{File: p.ID}
+		if p.IsCompressed || c.isCompressed || !c.beginsWith(&p.Seen, wasOverwritten || isDocument, v.scratch) {
 			return false
 		}
 	}
@@ -160,10 +159,10 @@ func (v *visit) matchByContent() map[*file]*part {
 		x.twin = nil
 		c, err := v.open(x)
 		if err != nil {
-			v.report(x, err)
+			v.reportUnreadable(x, err)
 			continue
 		}
-		if !v.isTwin(x, c, likeness) && !v.matchKnown(x, c) {
+		if !v.pairTwins(x, c, likeness) && !v.matchKnown(x, c) {
 			if p := v.newPart(x, c); p != nil {
 				found[x] = p
 			}
@@ -176,12 +175,12 @@ func (v *visit) matchByContent() map[*file]*part {
 // matchKnown gives a file the longest of the parts without a file that it begins with.
 func (v *visit) matchKnown(x *file, c *content) bool {
 	free := slices.DeleteFunc(slices.Clone(v.Parts), func(p *part) bool { return p.file != nil })
-	slices.SortStableFunc(free, func(a, b *part) int { return cmp.Compare(b.Print.All.Length, a.Print.All.Length) })
+	slices.SortStableFunc(free, func(a, b *part) int { return cmp.Compare(b.Seen.All.Length, a.Seen.All.Length) })
 	for _, p := range free {
-		if c.afford(headBytes) && c.leads(sum{}, p.Print.Head, v.scratch) && c.has(&p.Print, true, v.scratch) {
+		if c.afford(headBytes) && c.hasStretch(sum{}, p.Seen.Head, v.scratch) && c.beginsWith(&p.Seen, true, v.scratch) {
 			p.IsCompressed = c.isCompressed
 			v.bind(p, x)
-			if c.isCompressed && p.Cursor.Offset == p.Print.All.Length && c.endsWith(p.Print.All) {
+			if c.isCompressed && p.Cursor.Offset == p.Seen.All.Length && c.endsWith(p.Seen.All) {
 				p.IsRead = true
 			}
 			return true
@@ -193,7 +192,7 @@ func (v *visit) matchKnown(x *file, c *content) bool {
 func (v *visit) newPart(x *file, c *content) *part {
 	n, err := c.ReadAt(v.scratch[:framing.HeadBytes], 0)
 	if n == 0 {
-		v.report(x, err)
+		v.reportUnreadable(x, err)
 		if c.isCompressed && (errors.Is(err, io.EOF) || isLasting(err)) {
 			x.twin = &twin{stamp: x.stamp, isRead: true}
 		}
@@ -201,10 +200,10 @@ func (v *visit) newPart(x *file, c *content) *part {
 	}
 	head, isLog := v.scratch[:n], source.HasLogName(v.name())
 	p := &part{IsCompressed: c.isCompressed, IsIgnored: source.IsArchive(head) || !isLog && framing.IsBinary(head)}
-	if isLog && (bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))) {
+	if isLog && source.IsUTF16(head) {
 		p.IsIgnored = true
-		v.report(x, errUTF16)
+		v.reportUnreadable(x, errUTF16)
 	}
-	p.Print.absorb(head[:min(n, headBytes)], 0)
+	p.Seen.absorb(head[:min(n, headBytes)], 0)
 	return p
 }

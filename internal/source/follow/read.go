@@ -28,7 +28,8 @@ func (r *feed) Read(data []byte) (int, error) {
 		return 0, io.EOF
 	}
 	// A large unfinished record is read to its end, since a pause could mean reading it again.
-	if r.budget <= 0 && r.hasAdvanced && (r.active.heldBytes() < turnBytes || r.budget < -parsers.MaxRecordBytes) {
+	mustFinishRecord := r.active.heldBytes() >= turnBytes && r.budget >= -parsers.MaxRecordBytes
+	if r.budget <= 0 && r.hasAdvanced && !mustFinishRecord {
 		return 0, errPaused
 	}
 	data = data[:min(int64(len(data)), r.end-r.at)]
@@ -37,11 +38,11 @@ func (r *feed) Read(data []byte) (int, error) {
 	}
 	n, err := r.content.ReadAt(data, r.at)
 	// Checking after the read proves that no truncation came between what was known and these bytes.
-	if known := &r.part.Print; !r.content.isCompressed && !r.content.leads(known.Tail, known.All, r.scratch) {
+	if known := &r.part.Seen; !r.content.isCompressed && !r.content.hasStretch(known.Tail, known.All, r.scratch) {
 		r.part.IsRecent = true
 		return 0, errChanged
 	}
-	r.part.Print.absorb(data[:n], r.at)
+	r.part.Seen.absorb(data[:n], r.at)
 	r.at, r.budget = r.at+int64(n), r.budget-int64(n)
 	r.stats.BytesRead += int64(n)
 	return n, err
@@ -52,18 +53,25 @@ func (v *visit) readPlain(p *part, c *content, size int64) error {
 		p.IsRead = true
 		return nil
 	}
-	if p.IsBegun && p.ID != v.Now.Part {
+	if p.IsBegun && p.ID != v.Reached.Part {
 		v.makeRoomForLateLines(p)
 	}
-	if at := p.Cursor.Offset; at == p.Print.All.Length && at >= headBytes && size-at > wholeBytes {
-		// A little of the hole is left to be read, for the fingerprint.
-		if end := holeEnd(c.handle, at, size) - tailBytes; end > max(at, wholeBytes) {
-			p.Cursor.Offset = end
-			p.Print.skipTo(end)
-		}
-	}
+	p.skipHole(c, size)
 	_, err := v.readLines(&feed{visit: v, part: p, content: c, at: p.Cursor.Offset, end: size}, nil)
 	return err
+}
+
+// skipHole jumps over a large hole, as copytruncate leaves when the writer does not append.
+func (p *part) skipHole(c *content, size int64) {
+	at := p.Cursor.Offset
+	if at != p.Seen.All.Length || at < headBytes || size-at <= wholeBytes {
+		return
+	}
+	// A little of the hole is left to be read, for the fingerprint.
+	if end := holeEnd(c.handle, at, size) - tailBytes; end > max(at, wholeBytes) {
+		p.Cursor.Offset = end
+		p.Seen.skipTo(end)
+	}
 }
 
 // staysUnfinished looks only at what was added to a long line, and reports that it cannot have ended.
@@ -141,15 +149,15 @@ func (v *visit) offerTail(p *part, tail []byte, isFinal bool) {
 
 // mend joins a file's first line to the unfinished last line of the file before, if a rotation cut a record in two.
 func (v *visit) mend(first []byte) []byte {
-	if v.Opening == nil {
+	if v.BeforePart == nil {
 		return first
 	}
-	before := v.part(v.Opening.Part)
-	if before == nil || before.Cursor.Offset == before.Print.All.Length || json.Valid(first) {
+	before := v.part(v.BeforePart.Part)
+	if before == nil || before.Cursor.Offset == before.Seen.All.Length || json.Valid(first) {
 		return first
 	}
 	whole := first
-	v.reread(before, before.Cursor.Offset, before.Print.All.Length, func(s *framing.Scanner) {
+	v.reread(before, before.Cursor.Offset, before.Seen.All.Length, func(s *framing.Scanner) {
 		if !s.Scan() {
 			if joined := append(bytes.Clone(s.Tail()), first...); json.Valid(joined) {
 				whole = joined

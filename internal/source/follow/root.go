@@ -18,7 +18,7 @@ type Root struct {
 
 // placeRoots hangs each root on the deepest of its folders that exists, from where watches see the rest appear.
 func (f *Follower) placeRoots() {
-	f.isPlaced = true
+	f.areRootsPlaced = true
 	before := f.tops
 	f.tops = map[*folder][]pattern{}
 	for _, root := range f.options.Roots {
@@ -48,7 +48,7 @@ func (f *Follower) place(root Root) {
 		return
 	}
 	s := f.scopeOf(root)
-	if rel, err := filepath.Rel(s.home, path); s.home != "" && (err != nil || !filepath.IsLocal(rel)) {
+	if rel, err := filepath.Rel(s.home, path); s.isHome() && (err != nil || !filepath.IsLocal(rel)) {
 		f.warnOnce(path, "a path outside its user's home is not followed; name it in paths", "path", path, "home", s.home)
 		return
 	}

@@ -25,14 +25,14 @@ const (
 
 // task is a folder or a log with work to do.
 type task interface {
-	turn(f *Follower, budget int64) (cost int64, next sequel)
+	turn(f *Follower, budget int64) (cost int64, next requeue)
 }
 
-// sequel says when a task needs its next turn.
-type sequel uint8
+// requeue says when a task needs its next turn.
+type requeue uint8
 
 const (
-	finished sequel = iota
+	finished requeue = iota
 	afterOthers
 	// beforeOthers is for a task that holds a decompressor, so that a tenant holds only one.
 	beforeOthers

@@ -35,8 +35,11 @@ const (
 // admit charges a file or folder to the scope, if it has room.
 func (s *scope) admit(folder *folder, name string) bool {
 	cost := entryBytes + len(folder.path) + len(name)
-	if s.home != "" && (s.bytes+cost > homeBytes || strings.Count(strings.TrimPrefix(folder.path, s.home), string(filepath.Separator)) >= homeDepth) {
-		return false
+	if s.isHome() {
+		depth := strings.Count(strings.TrimPrefix(folder.path, s.home), string(filepath.Separator))
+		if s.bytes+cost > homeBytes || depth >= homeDepth {
+			return false
+		}
 	}
 	s.bytes += cost
 	return true
@@ -54,7 +57,7 @@ func (f *Follower) scopeOf(root Root) *scope {
 	s := f.scopes[root]
 	if s == nil {
 		s = &scope{home: root.Home, user: root.User}
-		if s.home != "" {
+		if s.isHome() {
 			s.origin = source.OriginOf(filepath.Join(s.home, ".log", "log"))
 		}
 		f.scopes[root] = s
@@ -65,11 +68,14 @@ func (f *Follower) scopeOf(root Root) *scope {
 	return s
 }
 
+// isHome holds for another user's home, which is not trusted and has quotas.
+func (s *scope) isHome() bool { return s.home != "" }
+
 // isVolume holds for a home in a pod's volume. The kubelet names and owns that, and no hard link can lead out of its mount.
 func (s *scope) isVolume() bool { return s.origin.PodUID != "" }
 
 func (s *scope) hasFolder(path string) bool {
-	if s.home == "" {
+	if !s.isHome() {
 		info, err := os.Stat(path)
 		return err == nil && info.IsDir()
 	}
@@ -103,7 +109,7 @@ func openFile(dir *os.Root, s *scope, name string) (*os.File, error) {
 	case err != nil:
 	case !info.Mode().IsRegular():
 		err = errChanged
-	case s.home != "" && !s.isVolume() && ownerOf(info) != s.owner:
+	case s.isHome() && !s.isVolume() && ownerOf(info) != s.owner:
 		err = errNotOwned
 	default:
 		return handle, nil

@@ -1,9 +1,6 @@
 package follow
 
 import (
-	"errors"
-	"io/fs"
-
 	"llmtail/parsers"
 )
 
@@ -49,22 +46,4 @@ func (f *Follower) Stats() Stats {
 		}
 	}
 	return stats
-}
-
-func (f *Follower) cannotRead(path string, err error) {
-	f.unreadable[path] = struct{}{}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	f.warnOnce(path, "cannot read a path, so requests logged there are missing; mend it or remove it, and llmtail tries again", "path", path, "error", err)
-}
-
-// maxWarnings keeps a flood of bad files from flooding llmtail's own log. Stats still counts them all.
-const maxWarnings = 1000
-
-func (f *Follower) warnOnce(subject, message string, attributes ...any) {
-	if _, isKnown := f.warned[subject]; !isKnown && len(f.warned) < maxWarnings {
-		f.warned[subject] = struct{}{}
-		f.options.Logger.Warn(message, attributes...)
-	}
 }

@@ -10,9 +10,9 @@ import (
 // likenessBytes of two files must agree before they are compared whole.
 const likenessBytes = 256
 
-// isTwin makes a twin of the shorter of any two siblings of which one is a copy of the other, as
+// pairTwins makes a twin of the shorter of any two siblings of which one is a copy of the other, as
 // copytruncate and compression leave for a while. It reports whether that is x.
-func (v *visit) isTwin(x *file, c *content, likeness map[*file][]byte) bool {
+func (v *visit) pairTwins(x *file, c *content, likeness map[*file][]byte) bool {
 	for _, y := range v.files {
 		if y == x || y.twin != nil || !v.mayBeTwins(x, y) || !c.afford(likenessBytes) {
 			continue

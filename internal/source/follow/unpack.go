@@ -28,7 +28,7 @@ func (v *visit) readCompressed(p *part) error {
 		v.stopUnpacking(v.log)
 		u = &unpacking{part: p, stamp: p.Stamp, content: c}
 		v.unpacking[v.log] = u
-		if !c.leads(sum{}, p.Print.Head, v.scratch) {
+		if !c.hasStretch(sum{}, p.Seen.Head, v.scratch) {
 			p.IsRecent = true
 			return errChanged
 		}

@@ -2,7 +2,6 @@ package follow
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,7 +19,7 @@ const (
 // errPaused ends a turn before the end of the log.
 var errPaused = errors.New("the turn is over")
 
-// visit is one turn of a log.
+// visit is one turn of a log. Its methods reach the fields of both the follower and the log.
 type visit struct {
 	*Follower
 	*log
@@ -30,7 +29,7 @@ type visit struct {
 	budget int64
 }
 
-func (l *log) turn(f *Follower, budget int64) (cost int64, next sequel) {
+func (l *log) turn(f *Follower, budget int64) (cost int64, next requeue) {
 	v := visit{Follower: f, log: l, budget: budget}
 	f.allowance = allowanceBytes
 	err := v.run()
@@ -52,12 +51,13 @@ func (l *log) turn(f *Follower, budget int64) (cost int64, next sequel) {
 	return cost, next
 }
 
+// run brings the stamps of the files up to date, matches the files to parts, and reads what is new in each part.
 func (v *visit) run() (err error) {
 	if len(v.files) > 0 {
 		if v.dir, err = v.folder.open(); err == nil {
 			defer v.dir.Close()
 		} else if source.IsMissing(err) {
-			v.forgetEntries(v.folder, func(string) bool { return true })
+			v.forgetEntries(v.folder, anyName)
 		} else {
 			v.cannotRead(v.folder.path, err)
 			return err
@@ -80,13 +80,6 @@ func (v *visit) run() (err error) {
 	return nil
 }
 
-// report counts a file as unreadable, unless it has only changed or gone.
-func (v *visit) report(x *file, err error) {
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, errChanged) && !source.IsMissing(err) {
-		v.cannotRead(filepath.Join(v.folder.path, x.name), err)
-	}
-}
-
 // open gives a content of the caller's own.
 func (v *visit) open(x *file) (*content, error) {
 	handle, err := openFile(v.dir, v.folder.scope, x.name)
@@ -99,7 +92,7 @@ func (v *visit) open(x *file) (*content, error) {
 	var magic [source.MagicBytes]byte
 	n, _ := handle.ReadAt(magic[:], 0) // A failure shows again with the first real read.
 	return &content{handle: handle, size: x.stamp.Size, isCompressed: source.IsCompressed(magic[:n]),
-		isFrugal: v.folder.scope.home != "" || v.folder.isInVolume, allowance: &v.allowance}, nil
+		isFrugal: v.folder.scope.isHome() || v.folder.isInVolume, allowance: &v.allowance}, nil
 }
 
 // contentOf lends the content of a part's file until putBack.
@@ -117,7 +110,12 @@ func (v *visit) plain(handle *os.File) *content {
 // putBack keeps a busy file open if there is room, so that it can be read to its end even if it is deleted.
 // Containers that show no agent leave that room to those that do.
 func (v *visit) putBack(p *part, c *content) {
-	if c.handle != p.handle && (c.isCompressed || v.IsFramed && !v.IsRecognised || v.active == nil || !v.hold(p, c.handle)) {
+	if c.handle == p.handle {
+		return
+	}
+	isOtherContainer := v.IsFramed && !v.IsRecognised
+	isWorthHolding := v.active != nil && !c.isCompressed && !isOtherContainer
+	if !isWorthHolding || !v.hold(p, c.handle) {
 		c.close()
 	}
 }
@@ -133,7 +131,7 @@ func (v *visit) readPart(p *part) error {
 		case errors.Is(err, errPaused), errors.Is(err, errChanged), source.IsMissing(err):
 			return err
 		case err != nil:
-			v.report(p.file, err)
+			v.reportUnreadable(p.file, err)
 			p.IsRead = isLasting(err)
 		}
 	}
@@ -141,7 +139,7 @@ func (v *visit) readPart(p *part) error {
 		return nil
 	}
 	info, err := p.stray.Stat()
-	if err == nil && (info.Size() > p.Print.All.Length || p.file == nil && !p.IsRead) {
+	if err == nil && (info.Size() > p.Seen.All.Length || p.file == nil && !p.IsRead) {
 		if err = v.readPlain(p, v.plain(p.stray), info.Size()); errors.Is(err, errPaused) {
 			return err
 		}
@@ -167,45 +165,4 @@ func (v *visit) readFile(p *part) error {
 		return errChanged
 	}
 	return v.readPlain(p, c, p.Stamp.Size)
-}
-
-// begin prepares the decoder for a part's first line. It goes on from the part before only if the
-// new one continues it: the state of another file, or of the same lines read before, would give wrong facts.
-func (v *visit) begin(p *part) {
-	switch last := v.part(v.Now.Part); {
-	case last == nil, last.file != nil:
-	case last.Print.FirstLine == p.Print.FirstLine:
-		v.goBackTo(v.Opening)
-		v.release(last)
-		v.Parts = slices.DeleteFunc(v.Parts, func(q *part) bool { return q == last })
-	case !last.IsRotated && !v.IsFramed:
-		v.goBackTo(nil)
-	}
-	if v.Opening = nil; v.Now.Part != 0 {
-		v.saveParsers(v.log)
-		v.Opening = new(v.Now)
-	}
-	p.IsBegun, v.Now.Part = true, p.ID
-}
-
-// makeRoomForLateLines handles a container runtime that flushes the old file after it has begun the new
-// one, which puts a line's end on disk before its beginning. The new file is read again, after the old.
-func (v *visit) makeRoomForLateLines(p *part) {
-	newest := v.part(v.Now.Part)
-	if v.IsFramed && v.Opening != nil && v.Opening.Part == p.ID && newest != nil && newest.file != nil && newest.Cursor.Offset <= wholeBytes {
-		v.stopUnpacking(v.log)
-		v.goBackTo(v.Opening)
-		newest.rewind()
-	}
-}
-
-// goBackTo returns the framer and decoder to an earlier place, or to the very start.
-func (v *visit) goBackTo(earlier *place) {
-	if v.active != nil {
-		v.active.forget()
-	}
-	v.Now, v.Opening = place{}, nil
-	if earlier != nil {
-		v.Now = *earlier
-	}
 }

@@ -92,6 +92,12 @@ func (f *Framer) Pending(stream parsers.Stream) (Position, bool) {
 	return f.unfinished[stream].at, f.unfinished[stream].isOpen
 }
 
+// Unfinished lends what Flush would give, and changes nothing.
+func (f *Framer) Unfinished(stream parsers.Stream) (parsers.Line, bool) {
+	line := &f.unfinished[stream]
+	return parsers.Line{Bytes: line.buf.bytes, Stream: stream, Stamp: line.stamp}, line.isOpen && !line.tooLarge
+}
+
 // Flush ends a stream's unfinished line, for when no more can come, and lends it until the next call.
 func (f *Framer) Flush(stream parsers.Stream) (parsers.Line, bool) {
 	line := f.unfinished[stream]
