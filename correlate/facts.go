@@ -24,7 +24,7 @@ type settling struct {
 	// strays are the retry warnings that fit no request.
 	strays []*fact.Fact
 	// kept holds the facts that the next call needs, as they are to be stored.
-	kept map[*fact.Fact]fact.Fact
+	kept map[*fact.Fact]*fact.Fact
 
 	scratch *scratch
 	out     Settlement
@@ -163,13 +163,13 @@ func (c caller) isMain() bool { return c.role&fact.Main != 0 && c.thread == "" }
 // keep saves a fact for the next call.
 func (s *settling) keep(f *fact.Fact) {
 	if _, isKept := s.kept[f]; !isKept {
-		s.keepAs(f, *f)
+		s.keepAs(f, f)
 	}
 }
 
-func (s *settling) keepAs(f *fact.Fact, revised fact.Fact) {
+func (s *settling) keepAs(f, revised *fact.Fact) {
 	if s.kept == nil {
-		s.kept = map[*fact.Fact]fact.Fact{}
+		s.kept = map[*fact.Fact]*fact.Fact{}
 	}
 	s.kept[f] = revised
 }
@@ -191,7 +191,7 @@ func (s *settling) keepTheRest() {
 	s.out.Rest.Facts = make([]fact.Fact, 0, len(s.kept))
 	for _, f := range s.all {
 		if revised, isKept := s.kept[f]; isKept {
-			s.out.Rest.Facts = append(s.out.Rest.Facts, revised)
+			s.out.Rest.Facts = append(s.out.Rest.Facts, *revised)
 		}
 	}
 }

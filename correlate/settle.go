@@ -50,9 +50,10 @@ func (s *settling) settleRequests() {
 // keepContested keeps the notes that a leaving request could have had from falling to its rival.
 func (s *settling) keepContested(doubts []*fact.Fact) {
 	for _, f := range doubts {
-		if note, isKept := s.kept[f]; isKept && f.Kind != fact.Failed {
+		if kept, isKept := s.kept[f]; isKept && f.Kind != fact.Failed {
+			note := *kept
 			note.Flags |= fact.Contested
-			s.keepAs(f, note)
+			s.keepAs(f, &note)
 		}
 	}
 }
@@ -201,7 +202,7 @@ func (s *settling) keepDraft(d *draft) {
 		} else if c.isSuperseded {
 			closed := *c.last()
 			closed.Verdict = fact.Final
-			s.keepAs(c.last(), closed)
+			s.keepAs(c.last(), &closed)
 		}
 	}
 	for _, f := range slices.Concat(d.notes, d.marks, d.doubts) {

@@ -133,6 +133,9 @@ func (in *Input) Finish() error {
 	if in.Negative > 0 {
 		in.warn(NegativeWarning(in.Negative))
 	}
+	if in.Crowded {
+		in.warn("a session has more than " + terminal.Count(pipeline.MaxOpenFacts) + " events at once, so it was read in parts; a request that spans two parts may count twice")
+	}
 	if in.Err != nil {
 		return fmt.Errorf("the result lacks what could not be read:\n%w", in.Err)
 	}

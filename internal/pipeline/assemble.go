@@ -33,7 +33,8 @@ func assemble(blocks []*block, parents map[sessionKey]string) []*session {
 
 func topmost(key sessionKey, parents map[sessionKey]string) sessionKey {
 	// The bound ends a cycle, which only a damaged log can hold.
-	for range len(parents) {
+	const maxAncestors = 64
+	for range maxAncestors {
 		parent := parents[key]
 		if parent == "" {
 			break

@@ -33,6 +33,8 @@ const openingBytes = 512
 type Logs struct {
 	// Err joins everything that was unreadable. The rest of the input was still read.
 	Err error
+	// Crowded says, once the sessions have been gone through, that one of them went past MaxOpenFacts.
+	Crowded bool
 
 	// sessions are in the order of their starts.
 	sessions []*session

@@ -11,6 +11,9 @@ import (
 // lookahead is how far the facts of a window reach beyond its clock, so that no source seems to lag.
 const lookahead = fact.Minute
 
+// maxHeld bounds the work of open prompts. A prompt with more leaves in parts.
+const maxHeld = 32 << 10
+
 // replay correlates a long session a window at a time, as a follower would on the log's own clock.
 type replay struct {
 	claims
@@ -22,6 +25,8 @@ type replay struct {
 	closed map[correlate.TraceID]bool
 	// horizon is the earliest that anything still to come can end.
 	horizon fact.Time
+	// isCrowded says that some window has reached MaxOpenFacts.
+	isCrowded bool
 }
 
 type packedReceipt struct {
@@ -44,7 +49,7 @@ func (r *replay) step(buffer *[]fact.Fact) *correlate.Result {
 	}
 	*buffer, r.rest.Facts = facts, facts
 	mark := correlate.Watermark{Now: end.Add(-lookahead)}
-	if end == forever {
+	if r.isCrowded = r.isCrowded || end != forever && len(facts) >= MaxOpenFacts; end == forever || len(facts) >= MaxOpenFacts {
 		mark = correlate.Watermark{Final: true}
 	}
 	settled := correlate.Settle(&r.windows.session.agent.Agent, r.rest, mark, r)
@@ -54,17 +59,17 @@ func (r *replay) step(buffer *[]fact.Fact) *correlate.Result {
 	for i := range r.rest.Facts {
 		r.horizon = min(r.horizon, beginning(&r.rest.Facts[i]))
 	}
-	return r.release(&settled.Result, mark.Final)
+	return r.release(&settled.Result, mark.Final || len(r.held.Requests)+len(r.held.Retries)+len(r.held.Tools) > maxHeld)
 }
 
 // release swaps the work of open prompts in a result for what was held of those that have now closed.
-func (r *replay) release(result *correlate.Result, isLast bool) *correlate.Result {
+func (r *replay) release(result *correlate.Result, holdsNothing bool) *correlate.Result {
 	result.Prompts = slices.DeleteFunc(result.Prompts, func(g correlate.Group) bool { return r.closed[g.Trace] })
 	for _, g := range result.Prompts {
 		r.closed[g.Trace] = true
 	}
 	holds := func(place *correlate.Place, end fact.Time) bool {
-		if isLast || r.closed[place.Trace] || place.Trace == (correlate.TraceID{}) {
+		if holdsNothing || r.closed[place.Trace] || place.Trace == (correlate.TraceID{}) {
 			return false
 		}
 		r.horizon = min(r.horizon, end)

@@ -20,6 +20,7 @@ func (l *Logs) Sessions(filter Filter) iter.Seq2[*correlate.Result, fact.Time] {
 		p := &pass{waiting: sessions, ahead: newAhead(sessions), claims: claims{}}
 		for p.horizon() != forever {
 			result := p.step()
+			l.Crowded = l.Crowded || p.isCrowded
 			if filter.Apply(result); !yield(result, p.horizon()) {
 				return
 			}
@@ -32,9 +33,10 @@ type pass struct {
 	waiting []*session
 	ahead   *ahead
 	// replays are ordered by horizon.
-	replays []*replay
-	claims  claims
-	facts   []fact.Fact
+	replays   []*replay
+	claims    claims
+	facts     []fact.Fact
+	isCrowded bool
 }
 
 func (p *pass) horizon() fact.Time {
@@ -57,6 +59,7 @@ func (p *pass) step() *correlate.Result {
 		p.replays = slices.Insert(p.replays, 0, newReplay(s, p.claims))
 	}
 	result := p.replays[0].step(&p.facts)
+	p.isCrowded = p.isCrowded || p.replays[0].isCrowded
 	p.replays = slices.DeleteFunc(p.replays, func(r *replay) bool { return r.horizon == forever })
 	slices.SortStableFunc(p.replays, func(a, b *replay) int { return cmp.Compare(a.horizon, b.horizon) })
 	return result

@@ -68,6 +68,9 @@ func (s *session) around(from, to fact.Time) (facts []fact.Fact) {
 // windowFacts is about how many facts are unpacked at once. A longer session is read a window at a time.
 const windowFacts = 8 << 10
 
+// MaxOpenFacts bounds the facts of a session that overlap or wait for each other. Beyond it, they settle as they stand.
+const MaxOpenFacts = 110_000
+
 func (s *session) isLong() bool { return s.count > windowFacts }
 
 // windows unpacks a session in the order of time.
@@ -85,15 +88,20 @@ func (s *session) windows() *windows {
 }
 
 // next appends every fact that begins before end. It is the last window if end is forever.
+// A window that reaches MaxOpenFacts has all that was unpacked.
 func (w *windows) next(facts []fact.Fact) (_ []fact.Fact, end fact.Time) {
 	begin := len(facts)
 	facts = append(facts, w.ahead...)
 	// A window grows with what is carried into it, so that carrying stays in proportion.
-	for goal := len(facts) + max(windowFacts, len(facts)); len(w.blocks) > 0 && len(facts) < goal; w.blocks = w.blocks[1:] {
+	for goal := min(len(facts)+max(windowFacts, len(facts)), MaxOpenFacts); len(w.blocks) > 0 && len(facts) < goal; w.blocks = w.blocks[1:] {
 		facts = w.session.unpack(facts, w.blocks[0])
 	}
 	if w.ahead = w.ahead[:0]; len(w.blocks) == 0 {
 		return facts, forever
+	}
+	if len(facts) >= MaxOpenFacts {
+		w.ahead = nil
+		return facts, w.blocks[0].first
 	}
 	end, due := w.blocks[0].first, facts[:begin]
 	for i := range facts[begin:] {

@@ -63,7 +63,7 @@ func (v *view) Skipped(reason parsers.Reading) {
 	if reason.IsLoss() {
 		style = terminal.Red
 	}
-	v.remarks = append(v.remarks, remark{style, "skipped", cmp.Or(reasons[reason], reason.String())})
+	v.add(remark{style, "skipped", cmp.Or(reasons[reason], reason.String())})
 }
 
 // Fact implements parsers.Sink.
@@ -71,14 +71,23 @@ func (v *view) Fact(_ *parsers.Agent, f *fact.Fact) {
 	// Presence sums up many lines, and belongs to none.
 	if f.Kind != fact.Presence {
 		v.facts++
-		v.remarks = append(v.remarks, remark{terminal.Green, f.Kind.String(), describe(f, f.Session != v.session)})
+		v.add(remark{terminal.Green, f.Kind.String(), describe(f, f.Session != v.session)})
 		v.session = f.Session
 	}
 }
 
 // Explain implements parsers.Explainer.
 func (v *view) Explain(words string) {
-	v.remarks = append(v.remarks, remark{terminal.Dim, "rule", words})
+	v.add(remark{terminal.Dim, "rule", words})
+}
+
+// add prints early for a line that holds very many records.
+func (v *view) add(r remark) {
+	const maxRemarks = 1 << 10
+	if len(v.remarks) == maxRemarks {
+		v.print()
+	}
+	v.remarks = append(v.remarks, r)
 }
 
 func (v *view) advance() {
