@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const largeObjectBytes = 8 << 20
+
 // indentedObject gathers a record that runs from an unindented "{" line to an unindented "}" line.
 type indentedObject struct {
 	isOpen, isTooLarge bool
@@ -29,6 +31,10 @@ func (d *Decoder) continueIndented(line string) bool {
 		return false
 	}
 	if o.isTooLarge = o.isTooLarge || o.text.Len()+len(line) > MaxRecordBytes; !o.isTooLarge {
+		if o.text.Len() > largeObjectBytes {
+			// Memory that is never written costs nothing, and each outgrown buffer does.
+			o.text.Grow(MaxRecordBytes - o.text.Len())
+		}
 		o.text.WriteString(strings.TrimLeft(line, " \t"))
 	}
 	if line == "" || line[0] != '}' {
