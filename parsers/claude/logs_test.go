@@ -125,7 +125,10 @@ var (
 func container(records ...object) string {
 	lines := make([]string, len(records))
 	for i, r := range records {
-		lines[i] = fmt.Sprint(r["timestamp"], " stdout F ", r.with("session_id", session))
+		if r["session_id"] == nil {
+			r = r.with("session_id", session)
+		}
+		lines[i] = fmt.Sprint(r["timestamp"], " stdout F ", r)
 	}
 	return parsertest.Lines(lines...)
 }

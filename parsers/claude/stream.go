@@ -37,11 +37,6 @@ type stream struct {
 	Tasks   []task  `json:",omitempty"`
 	// Project and Version come from the latest init record.
 	Project, Version string `json:",omitzero"`
-	// HasEvents means that the main thread's answers come as stream events, and Streamed is the id of the latest.
-	HasEvents bool   `json:",omitzero"`
-	Streamed  string `json:",omitzero"`
-	// LastChunk is when the latest visible chunk came.
-	LastChunk fact.Time `json:",omitzero"`
 }
 
 // task ties a sub-agent to the tool call that started it.
@@ -145,8 +140,8 @@ func (p *stream) system(e event, session string) {
 // init opens each prompt, whether or not the process is new.
 func (p *stream) init(e event, session string) {
 	p.Project, p.Version = e.Keep(parsers.Project(e.JSON.Get("cwd").Text())), e.JSON.Get("claude_code_version").Name()
-	p.HasEvents, p.Streamed = false, ""
 	t := p.thread(session, "")
+	t.HasEvents, t.Streamed = false, ""
 	t.reset(e)
 	t.Model, _, _ = strings.Cut(e.JSON.Get("model").Name(), "[") // A suffix such as [1m] is the agent's own.
 	t.IsModelsTurn, t.StartsAtBound, t.Flags = true, parseRelease(p.Version).isBefore(retryNoticeRelease), 0
@@ -157,7 +152,7 @@ func (p *stream) init(e event, session string) {
 }
 
 func (p *stream) requesting(e event, t *thread) {
-	p.HasEvents, p.Streamed, t.StartsAtBound, t.Flags = true, "", false, 0
+	t.HasEvents, t.Streamed, t.StartsAtBound, t.Flags = true, "", false, 0
 	if t.Open.ResponseID != "" && t.Open.Verdict != fact.Final {
 		t.fail(e, fact.BrokenStream)
 	}
@@ -185,8 +180,8 @@ func (p *stream) event(e event, t *thread, chunk jsonview.Value) {
 	}
 	if seen := parsers.Judge(chunk); seen != parsers.Invisible {
 		isFirst := f.FirstChunk == 0
-		f.Chunk(e.at, p.LastChunk, seen == parsers.Reasoning)
-		if p.LastChunk = e.at; isFirst {
+		f.Chunk(e.at, t.LastChunk, seen == parsers.Reasoning)
+		if t.LastChunk = e.at; isFirst {
 			e.out.Emit(f)
 		}
 	}
@@ -203,7 +198,7 @@ func (p *stream) event(e event, t *thread, chunk jsonview.Value) {
 }
 
 func (p *stream) messageStart(e event, t *thread, message jsonview.Value) {
-	p.loseUnfinished(e, t)
+	t.loseUnfinished(e)
 	t.closeAnswer(e)
 	f := t.attempt(e)
 	identify(f, message)
@@ -218,14 +213,14 @@ func (p *stream) messageStart(e event, t *thread, message jsonview.Value) {
 			f.Flags |= fact.StatedFirstByte
 		}
 	}
-	p.HasEvents, p.Streamed = true, f.ResponseID
+	t.HasEvents, t.Streamed = true, f.ResponseID
 	e.out.Emit(f)
 }
 
 // loseUnfinished fails a stream that another answer replaces. When it broke is not known.
-func (p *stream) loseUnfinished(e event, t *thread) {
+func (t *thread) loseUnfinished(e event) {
 	if t.Open.ResponseID != "" && t.Open.Verdict != fact.Final {
-		t.Bound = max(t.Bound, p.LastChunk)
+		t.Bound = max(t.Bound, t.LastChunk)
 		t.lose(e, fact.BrokenStream)
 	}
 }
@@ -235,17 +230,20 @@ func (p *stream) assistant(e event, t *thread) {
 	if isSynthetic(message) {
 		if cause, _ := syntheticError(e.JSON); p.isResentSilently(cause.Status) {
 			t.suspectResend()
+			if t.isRetrying() {
+				t.attempt(e).Flags |= fact.Blind
+			}
 		}
-		t.giveUp(e, p.announces(t))
+		t.giveUp(e, t.isAnnounced())
 		return
 	}
 	e.out.Answer(p.Version)
-	if t.ID == "" && p.HasEvents {
-		if id := message.Get("id").Name(); id == p.Streamed && (id != "" || t.Open.FirstChunk != 0) {
+	if t.HasEvents {
+		if id := message.Get("id").Name(); id == t.Streamed && (id != "" || t.Open.FirstChunk != 0) {
 			t.noteCalls(e, message.Get("content"), id)
 			return
 		}
-		p.loseUnfinished(e, t)
+		t.loseUnfinished(e)
 		if t.Answer.Kind == 0 || t.isOpen() {
 			t.attempt(e).Flags |= fact.Unstreamed
 			t.suspectResend() // The agent always tries streaming first.
@@ -266,15 +264,15 @@ func (t *thread) suspectResend() {
 	}
 }
 
-// announces reports whether the stream would have told of the attempt that is due. It is silent about retries.
-func (p *stream) announces(t *thread) bool {
-	return t.ID == "" && p.HasEvents && !t.StartsAtBound && !t.isRetrying()
+// isAnnounced reports whether the stream would have told of the attempt that is due. It is silent about retries.
+func (t *thread) isAnnounced() bool {
+	return t.HasEvents && !t.StartsAtBound && !t.isRetrying()
 }
 
 func (p *stream) user(e event, t *thread) {
 	// A prompt that is echoed back says nothing about the request under way.
 	if !e.JSON.Get("isReplay").IsTrue() {
-		t.user(e, p.announces(t))
+		t.user(e, t.isAnnounced())
 	}
 }
 

@@ -56,3 +56,20 @@ func TestOldStreamStartsAtThePrecedingLine(t *testing.T) {
 	expect(t, files{containerFile: container(initialise("2.1.12"), messageStart(200, 0).with("ttft_ms", nil), delta(1100, "text"), messageDelta(2100))},
 		row{"duration_ms": 2100, "first_output_ms": 1100, "attempt": nil, "ttft_ms": nil})
 }
+
+func TestTwoSessionsShareAStream(t *testing.T) {
+	other := func(record object) object { return record.with("session_id", "other") }
+	second := messageStart(250, 100)
+	second["event"].(object)["message"].(object)["id"] = "m2"
+	expect(t, files{containerFile: container(initialise(newer), other(initialise(newer)), requesting, other(requesting),
+		messageStart(200, 100), other(second), delta(1100, "text"), other(delta(1500, "text")), delta(1900, "text"),
+		block(2000, "m1", text(canary), nil, 1), messageDelta(2100), other(block(2200, "m2", text(canary), nil, 1)), other(messageDelta(2300)))},
+		row{"session_id": session, "attempt": 1, "ttft_ms": 1000, "max_chunk_gap_ms": 800, "output_tokens": 50},
+		row{"session_id": "other", "attempt": 1, "ttft_ms": 1350, "output_tokens": 50})
+}
+
+func TestSilentResendsAfterARetryGiveNoCount(t *testing.T) {
+	retry := system(100, "api_retry").with("error_status", 503).with("retry_delay_ms", 500)
+	expect(t, files{containerFile: container(initialise(newer), requesting, retry, apiFailure(2010, "400 "+canary), record("result", 2020))},
+		row{"success": false, "status_code": 400, "duration_ms": 2000, "attempt": nil})
+}

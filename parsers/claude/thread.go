@@ -63,6 +63,12 @@ type thread struct {
 	// Answer is the latest answer, for as long as a later record may revise it.
 	Answer answer `json:",omitzero"`
 	Calls  []call `json:",omitempty"`
+
+	// HasEvents means that its answers come as stream events, and Streamed is the id of the latest.
+	HasEvents bool   `json:",omitzero"`
+	Streamed  string `json:",omitzero"`
+	// LastChunk is when the latest visible chunk came.
+	LastChunk fact.Time `json:",omitzero"`
 }
 
 type backoff struct {

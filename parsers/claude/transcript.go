@@ -232,7 +232,7 @@ func retryCause(record jsonview.Value) fact.Error {
 	return readError(cause.Get("status").Int(), body.Get("type").Peek(), text)
 }
 
-// sideCall reads the start or the end of a compaction.
+// sideCall reads the start or the end of an attempt at a compaction.
 func (p *transcript) sideCall(e event, t *thread, attachment jsonview.Value) {
 	f, sent, came := &p.SideCall, attachment.Get("sent"), attachment.Get("came")
 	switch {
@@ -242,17 +242,19 @@ func (p *transcript) sideCall(e event, t *thread, attachment jsonview.Value) {
 			e.out.Emit(f)
 		}
 		*f = fact.Fact{
-			Kind: fact.Attempt, Key: e.key(), Lane: e.key(), At: e.at, Start: e.at, Session: t.Session, Role: fact.Side, Flags: fact.Blind,
+			Kind: fact.Attempt, Key: e.key(), Lane: fact.KeyOf(attachment.Get("source").Peek()), At: e.at, Start: e.at, Session: t.Session, Role: fact.Side, Flags: fact.Blind,
 			Model: sent.Get("model").Name(), Project: t.Project, Version: t.Version,
 		}
 	case !came.Exists() || f.Kind == 0 || f.Outcome != fact.Open:
 		return
 	case came.Get("isAnswered").IsTrue():
 		f.End, f.Outcome, f.Tokens = e.at, fact.Success, readUsage(came.Get("usage"))
+	case came.Get("isAborted").IsTrue():
+		f.End, f.Outcome, f.Verdict, f.Error = e.at, fact.Failure, fact.Final, fact.Interrupted
 	default:
-		f.End, f.Outcome, f.Verdict = e.at, fact.Failure, fact.Final
-		if came.Get("isAborted").IsTrue() {
-			f.Error = fact.Interrupted
+		f.End, f.Outcome, f.Error = e.at, fact.Failure, fact.NewError(came.Get("status").Int(), "", "")
+		if f.Error.Status != 0 && !isRetriable(f.Error) {
+			f.Verdict = fact.Final
 		}
 	}
 	e.out.Emit(f)

@@ -121,3 +121,14 @@ func TestFirstByteOfATitleIsNotTheAnswers(t *testing.T) {
 	expect(t, files{mainFile: transcript(newer, inTerminal, prompt(900), request(1005), reply(3005, "m1")), debugFile: log},
 		row{"attempt": 1, "duration_ms": 2000, "first_byte_ms": nil})
 }
+
+func TestRetriedCompactionIsOneRequest(t *testing.T) {
+	call := func(ms int, stage string, fields object) object {
+		return record("attachment", ms).with("attachment", object{"type": "model_call", "source": "compact", stage: fields})
+	}
+	sent := object{"model": "opus"}
+	expect(t, files{subagentFile: transcript(newer, object{"isSidechain": true, "agentId": "model-calls"},
+		call(0, "sent", sent), call(300, "came", object{"status": 400}),
+		call(5000, "sent", sent), call(5300, "came", object{"status": 503}), call(6000, "sent", sent), call(8000, "came", object{"isAnswered": true}))},
+		row{"success": false, "status_code": 400}, row{"success": true, "duration_ms": 3000})
+}
