@@ -26,6 +26,10 @@ func TestRequests(t *testing.T) {
 			facts: []builder{failed("events", 0, 500, 503), prompted("events", 900), answered("events", 1000, 2000)},
 			want:  rows{{"success": false, "status_code": 503, "attempt": 1}, {"success": true, "attempt": 1}},
 		},
+		"a side call's too": {
+			facts: []builder{failed("events", 0, 500, 503).side(), prompted("events", 900), answered("events", 1000, 2000).side()},
+			want:  rows{{"success": false, "attempt": 1}, {"success": true, "attempt": 1}},
+		},
 		"so does a long silence": {
 			facts: []builder{failed("events", 0, 500, 503), answered("events", 1_000_000, 1_001_000)},
 			want:  rows{{"success": false}, {"attempt": 1}},

@@ -97,7 +97,10 @@ func (s *settling) boundaryAfter(attempt *fact.Fact) *fact.Fact {
 		}
 		return nil
 	}
-	began := first(s.starts, attempt.Latest()+1, func(*fact.Fact) bool { return callerOf(attempt).isMain() })
+	began := first(s.starts, attempt.Latest()+1, func(*fact.Fact) bool {
+		// Side calls of one kind share a lane, and the agent drops a failed one when the person goes on.
+		return callerOf(attempt).isMain() || attempt.Role == fact.Side && attempt.Outcome == fact.Failure
+	})
 	ended := first(s.ends, attempt.Latest(), func(end *fact.Fact) bool {
 		return end.Thread == attempt.Thread && attempt.Role != fact.Side && !differ(end.Prompt, attempt.Prompt) && recorded(end) > attempt.NotBefore
 	})

@@ -79,6 +79,7 @@ func (b builder) input(tokens int64) builder   { b.Tokens.Input = fact.Some(toke
 func (b builder) response(id string) builder   { b.ResponseID = id; return b }
 func (b builder) prompt(id string) builder     { b.Prompt, b.Lane = id, fact.KeyOf(id); return b }
 func (b builder) on(thread string) builder     { b.Thread, b.Role = thread, fact.Subagent; return b }
+func (b builder) side() builder                { b.Role = fact.Side; return b }
 func (b builder) hold(ms fact.Millis) builder  { b.Hold = ms; return b }
 func (b builder) with(more fact.Flags) builder { b.Flags |= more; return b }
 

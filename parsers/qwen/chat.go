@@ -17,7 +17,7 @@ const (
 	// resendHold covers that wait and the next attempt, which is logged only at its end.
 	resendHold = 5 * fact.Minute
 	// messageHold covers the moment between an event and its assistant record.
-	messageHold = 300
+	messageHold = fact.Second
 	// maxThreads bounds the state. The thread that has been quiet for longest is forgotten.
 	maxThreads = 64
 )
@@ -40,8 +40,13 @@ type thread struct {
 	Began fact.Time `json:",omitzero"`
 	// Doubtful means that nothing has yet shown that the agent accepted Last.
 	Doubtful bool `json:",omitzero"`
+	// PresumedEmpty means that Last has been stated as rejected, like the answer before it, until a message or a tool call
+	// shows otherwise. Nothing is logged when the agent gives up.
+	PresumedEmpty bool `json:",omitzero"`
 	// TTFT is Last's as logged. It may count only once the answer is known to hold text.
 	TTFT fact.Number `json:",omitzero"`
+	// MayBeHeld means that TTFT may date only the release of tool calls that the client held back.
+	MayBeHeld bool `json:",omitzero"`
 }
 
 func isTranscript(record jsonview.Value) bool {
@@ -96,7 +101,7 @@ func (c *chat) system(r *parsers.Record, out *parsers.Output) parsers.Reading {
 		c.tool(event, out)
 	case "":
 		if r.JSON.Get("subtype").Peek() == "chat_compression" {
-			c.Main.accept(out)
+			c.Main.confirm(out)
 		}
 	}
 	return parsers.Understood
@@ -136,24 +141,46 @@ func (c *chat) afterAnswer(f *fact.Fact, a answer) {
 
 // advance lets a new attempt decide the fate of the one before it, and take its place.
 func (t *thread) advance(f *fact.Fact, a answer, out *parsers.Output) {
-	if gap := f.Start - t.Last.End; t.Doubtful && f.Lane == t.Last.Lane && f.Session == t.Last.Session && gap >= minResendGap && gap <= maxResendGap {
-		reject(&t.Last)
+	gap := f.Start - t.Last.End
+	isResent := t.Doubtful && f.Lane == t.Last.Lane && f.Session == t.Last.Session && gap >= minResendGap && gap <= maxResendGap
+	if isResent {
+		reject(&t.Last, fact.Retried)
+		t.PresumedEmpty = false
 		out.Emit(&t.Last)
 	}
-	t.accept(out)
-	t.Last, t.TTFT = *f, a.ttft
+	t.release(out)
+	t.Last, t.TTFT, t.MayBeHeld = *f, a.ttft, a.holdsCalls && !a.hasText
 	t.Doubtful = f.Outcome == fact.Success && !f.Flags.Has(fact.Unstreamed) && a.mayBeEmpty()
 	if t.Doubtful {
 		t.Last.Hold = resendHold
-	} else if f.Role == fact.Main && a.ttft.Known && f.FirstChunk == 0 {
+	} else if f.Role == fact.Main && a.ttft.Known && (f.FirstChunk == 0 || t.MayBeHeld) {
 		t.Last.Hold = messageHold
 	}
-	out.Emit(&t.Last)
+	// A sub-agent writes no message here, so only the lack of a first chunk can tell.
+	t.PresumedEmpty = isResent && t.Doubtful && (f.Thread == "" || !a.ttft.Known && isAtLeast(f.Version, ttftRelease))
+	if !t.PresumedEmpty {
+		out.Emit(&t.Last)
+		return
+	}
+	rejected := t.Last
+	reject(&rejected, fact.Undecided)
+	out.Emit(&rejected)
+	t.Last.Revision = rejected.Revision
 }
 
-// accept releases the latest answer.
-func (t *thread) accept(out *parsers.Output) {
-	t.Doubtful = false
+// confirm releases the latest answer, which the agent has acted on.
+func (t *thread) confirm(out *parsers.Output) {
+	t.PresumedEmpty = false
+	t.release(out)
+}
+
+// release states that nothing more will be learned of the latest answer.
+func (t *thread) release(out *parsers.Output) {
+	if t.PresumedEmpty {
+		reject(&t.Last, fact.Final)
+		out.Emit(&t.Last)
+	}
+	t.Doubtful, t.PresumedEmpty = false, false
 	if t.Last.Hold != 0 {
 		t.Last.Hold = 0
 		out.Emit(&t.Last)
@@ -185,14 +212,14 @@ func (c *chat) thread(f *fact.Fact, out *parsers.Output) *thread {
 }
 
 func (c *chat) forget(t *thread, out *parsers.Output) {
-	t.accept(out)
+	t.release(out)
 	c.Subagents = slices.DeleteFunc(c.Subagents, func(other *thread) bool { return other == t })
 }
 
 func (c *chat) tool(event jsonview.Value, out *parsers.Output) {
 	f := &c.next
 	if t := c.find(f); t != nil && t.Last.Prompt == f.Prompt {
-		t.accept(out)
+		t.confirm(out)
 	}
 	out.Emit(f)
 	if f.Name != "agent" && f.Name != "task" {
@@ -233,6 +260,10 @@ func (c *chat) assistant(parts jsonview.Value, out *parsers.Output) {
 	t := &c.Main
 	if last := &t.Last; last.Hold != 0 {
 		setTTFT(last, t.TTFT, hasText)
+		if t.MayBeHeld && hasCall && !hasText {
+			// A busy machine or a slow trailer can put the end well after the release.
+			last.FirstChunk, last.Flags = 0, last.Flags&^fact.StatedFirstChunk
+		}
 	} else if last.Flags.Has(fact.Unstreamed) && c.next.At-last.End < minResendGap {
 		// It was no check after all, but an old version's answer, which has no TTFT either.
 		if last.Flags &^= fact.Unstreamed; last.Role == fact.Side {
@@ -240,7 +271,7 @@ func (c *chat) assistant(parts jsonview.Value, out *parsers.Output) {
 		}
 		out.Emit(last)
 	}
-	t.accept(out)
+	t.confirm(out)
 	if c.Answered = !hasCall; c.Answered && c.next.At != 0 {
 		c.next.Kind = fact.Ended
 		out.Emit(&c.next)
@@ -252,7 +283,7 @@ func (c *chat) user(record jsonview.Value, out *parsers.Output) {
 	if record.Get("subtype").Peek() == "mid_turn_user_message" || c.next.At == 0 {
 		return
 	}
-	c.Main.accept(out)
+	c.Main.release(out)
 	// A sub-agent in the background may outlive the prompt, but only an answer in doubt needs remembering.
 	c.Subagents = slices.DeleteFunc(c.Subagents, func(t *thread) bool { return !t.Doubtful })
 	c.next.Kind = fact.Prompt

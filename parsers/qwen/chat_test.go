@@ -39,6 +39,14 @@ func TestChatTimings(t *testing.T) {
 			[]string{response(0, 2771, noText, object{"ttft_ms": 2770}), assistant(2780, callPart)},
 			[]row{{"duration_ms": 2771, "ttft_ms": nil, "first_output_ms": nil, "sampling_ms": nil}},
 		},
+		"tool calls alone, and a late end": {
+			[]string{response(0, 2900, noText, object{"ttft_ms": 2770}), assistant(2910, callPart)},
+			[]row{{"duration_ms": 2900, "ttft_ms": nil, "sampling_ms": nil}},
+		},
+		"tool calls that Gemini streams": {
+			[]string{response(0, 2900, noText, object{"ttft_ms": 2770, "auth_type": "gemini"}), assistant(2910, callPart)},
+			[]row{{"ttft_ms": 2770}},
+		},
 		"a TTFT beyond the end": {
 			[]string{response(0, 700, object{"ttft_ms": 900})},
 			[]row{{"duration_ms": 700, "ttft_ms": nil}},
@@ -85,6 +93,14 @@ func TestChatChainsAttempts(t *testing.T) {
 		"an empty answer is sent again": {
 			[]string{response(0, 500, noText, noTTFT), response(2500, 3000), assistant(3001, textPart)},
 			[]row{{"attempt": 2, "retry_total_delay_ms": 2000, "output_tokens": 60}},
+		},
+		"the last of them is a failure": {
+			[]string{response(0, 500, noText, noTTFT), response(2500, 3000, noText, noTTFT), user(9000), response(9000, 9500, noText, noTTFT), response(11500, 12000, noText, thoughts)},
+			[]row{{"attempt": 2, "success": false, "output_tokens": nil}, {"attempt": 2, "success": false}},
+		},
+		"also in a sub-agent": {
+			[]string{response(0, 500, noText, noTTFT, subagent("a", 1)), response(2500, 3000, noText, noTTFT, subagent("a", 1)), toolCall(0, 3100, "agent")},
+			[]row{{"attempt": 2, "success": false}},
 		},
 		"so is one in 0.8": {
 			[]string{response(0, 500, dump, noTTFT), response(1000, 1500, dump, noTTFT), assistant(1501, textPart)},
@@ -208,7 +224,8 @@ func TestChatHoldsOnlyAnAnswerInDoubt(t *testing.T) {
 		isHeld bool
 	}{
 		"text":                  {[]string{response(0, 500)}, false},
-		"a visible chunk":       {[]string{response(0, 500, noText)}, false},
+		"a visible chunk":       {[]string{response(0, 500, noText, object{"auth_type": "gemini"})}, false},
+		"perhaps a held call":   {[]string{response(0, 500, noText)}, true},
 		"a compaction":          {[]string{response(0, 500, noText, noTTFT, object{"prompt_id": "compress-1"})}, false},
 		"nothing":               {[]string{empty}, true},
 		"perhaps only thoughts": {[]string{response(0, 500, noText, object{"thoughts_token_count": 3})}, true},

@@ -17,6 +17,18 @@ const (
 	toolEvent     = eventPrefix + "tool_call"
 )
 
+// compression opens the prompt id of a history compression, which goes on with its time.
+const compression = "compress-"
+
+// The 0.x releases whose events first have a TTFT, and a tool call's id.
+const ttftRelease, callIDRelease = 21, 24
+
+func isAtLeast(version string, release int64) bool {
+	major, rest, _ := strings.Cut(version, ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	return number(major, 1).Value > 0 || number(minor, 1).Value >= release
+}
+
 // instant is how far apart two lines of the same moment may be dated.
 const instant = 50
 
@@ -41,7 +53,7 @@ func admitSideCalls(f *fact.Fact) {
 }
 
 func isInternal(promptID string) bool {
-	for _, prefix := range [...]string{"compress-", "side-query", "prompt_suggestion", "forked_query", "speculation"} {
+	for _, prefix := range [...]string{compression, "side-query", "prompt_suggestion", "forked_query", "speculation"} {
 		if strings.HasPrefix(promptID, prefix) {
 			return true
 		}
@@ -93,6 +105,8 @@ func provider(authType string) string {
 type answer struct {
 	ttft                 fact.Number
 	hasText, hasThoughts bool
+	// holdsCalls means that the protocol's client shows tool calls only when the stream is over.
+	holdsCalls bool
 }
 
 // readOutcome fills in what is particular to an api_response or an api_error.
@@ -104,7 +118,9 @@ func readOutcome(f *fact.Fact, kind string, event jsonview.Value) answer {
 	f.Outcome = fact.Success
 	f.Tokens = usage(event.Get("input_token_count"), event.Get("cached_content_token_count"),
 		event.Get("output_token_count"), event.Get("total_token_count"))
+	protocol := event.Get("auth_type").Peek()
 	a := answer{
+		holdsCalls:  protocol == "openai" || protocol == "qwen-oauth" || protocol == "anthropic",
 		ttft:        event.Get("ttft_ms").Count(),
 		hasText:     isAnswerText(event.Get("response_text").Peek()),
 		hasThoughts: event.Get("thoughts_token_count").Int() > 0,
@@ -171,9 +187,9 @@ func isRefusal(status int) bool {
 	return status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusConflict && status != http.StatusTooManyRequests
 }
 
-// reject turns an answer into a failed attempt that the agent sent again.
-func reject(f *fact.Fact) {
-	f.Outcome, f.Verdict, f.Error = fact.Failure, fact.Retried, fact.Rejected
+// reject turns an answer into a failed attempt, because the agent could not use it.
+func reject(f *fact.Fact, verdict fact.Verdict) {
+	f.Outcome, f.Verdict, f.Error = fact.Failure, verdict, fact.Rejected
 	f.Tokens, f.Hold = fact.Tokens{}, 0
 }
 

@@ -51,15 +51,16 @@ func (requestLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading 
 
 func readContext(f *fact.Fact, record jsonview.Value) {
 	promptID := record.Get("context", "promptId").Name()
-	if promptID == "" {
-		// Old versions do not say who called, but a retry sends the same messages.
-		f.Role, f.Lane = fact.Anyone, fact.KeyOf(record.Get("request", "messages").Raw())
-		return
+	if f.Role = fact.Anyone; promptID != "" {
+		setCaller(f, promptID)
+		admitSideCalls(f)
+		session, _, _ := strings.Cut(promptID, "#")
+		f.Session = cmp.Or(record.Get("context", "sessionId").Name(), asSession(session))
 	}
-	setCaller(f, promptID)
-	admitSideCalls(f)
-	session, _, _ := strings.Cut(promptID, "#")
-	f.Session = cmp.Or(record.Get("context", "sessionId").Name(), asSession(session))
+	if promptID == "" || f.Role == fact.Side && !strings.HasPrefix(promptID, compression) {
+		// Old versions give no id, and side calls of one kind share theirs, but a retry sends the same messages.
+		f.Lane = fact.KeyOf(record.Get("request", "messages").Raw())
+	}
 }
 
 // isEmptyStream reports an answer that the agent rejects: nothing at all, or only reasoning after a tool's result.

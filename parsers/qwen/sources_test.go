@@ -51,6 +51,10 @@ func TestTelemetryAlone(t *testing.T) {
 			[]string{old, span(1000, merged(ttft, object{"gen_ai.request.stream": false}))},
 			[]row{{"duration_ms": 1000, "ttft_ms": nil}},
 		},
+		"giving up on empty answers": {
+			[]string{logRecord(responseEvent(0, 1000, noText, noTTFT)), logRecord(event("chat.content_retry_failure", 0, 1030))},
+			[]row{{"success": false, "output_tokens": nil}},
+		},
 		"exact delays": {
 			[]string{
 				logRecord(errorEvent(0, 100, 429)), logRecord(event("api_retry", 0, 105, object{"retry_delay_ms": 1587.6})),
@@ -94,6 +98,12 @@ func TestRequestLogsAlone(t *testing.T) {
 		"2.json", requestLog(500, "", "b", answered(canary)),
 		"3.json", requestLog(3000, "", "a", answered(canary))),
 		row{"attempt": 1}, row{"attempt": 2})
+
+	// So they do for side calls, which share an id.
+	expect(t, logs(t,
+		"1.json", requestLog(100, "forked_query", "a", failed("503 busy")),
+		"2.json", requestLog(9000, "forked_query", "b", answered(canary))),
+		row{"success": false}, row{"attempt": 1})
 }
 
 func TestV1Segments(t *testing.T) {

@@ -12,6 +12,11 @@ import (
 // errorMark opens the text that the agent prints in place of an answer, or after a broken one.
 const errorMark = "[API Error: "
 
+// isRejection knows the errors with which the agent gives up on answers that it cannot use.
+func isRejection(report string) bool {
+	return strings.HasPrefix(report, "Model stream ended ") || strings.HasPrefix(report, "Model response ")
+}
+
 // stdout reads the stream-json output of 0.x, which shows no HTTP retry.
 type stdout struct{ streams }
 
@@ -98,10 +103,17 @@ func (p *stdout) assistant(s *stream, message jsonview.Value, at fact.Time, out 
 	s.noteCalls(message, at)
 	used := message.Get("usage")
 	tokens := usage(used.Get("input_tokens"), used.Get("cache_read_input_tokens"), used.Get("output_tokens"), used.Get("total_tokens"))
-	if tokens.Output.Known || tokens.Input.Known || len(s.Calls) > 0 {
+	report, isError := errorReport(message)
+	isError = isError && len(s.Calls) == 0 && (s.Suspect != 0 || s.LastChunk == 0)
+	switch {
+	case isError && isRejection(report):
+		// This report carries the usage of the answer that was rejected.
+		s.Attempt.Error = fact.Rejected
+		s.finish(fact.Failure, cmp.Or(s.Suspect, at), out)
+	case tokens.Output.Known || tokens.Input.Known || len(s.Calls) > 0:
 		out.Answer(s.Version)
 		p.succeed(s, tokens, at, out)
-	} else if report, isError := errorReport(message); isError && (s.Suspect != 0 || s.LastChunk == 0) {
+	case isError:
 		// The text could be a quotation, so of an HTTP error only the status is kept.
 		status := fact.LeadingStatus(report)
 		if status != 0 {
@@ -134,7 +146,8 @@ func errorReport(message jsonview.Value) (report string, found bool) {
 
 // user reads a tool's result. The next request begins at the last of them.
 func (*stdout) user(s *stream, message jsonview.Value, at fact.Time, out *parsers.Output) {
-	if !s.closeCalls(message, at, logsCallIDs(s.Version), out) {
+	// Calls are stated only where they can be joined to the chat file's.
+	if !s.closeCalls(message, at, isAtLeast(s.Version, callIDRelease), out) {
 		return
 	}
 	if s.isOpen() && s.LastChunk == 0 {
@@ -147,11 +160,4 @@ func (*stdout) user(s *stream, message jsonview.Value, at fact.Time, out *parser
 		out.Emit(&s.Attempt)
 	}
 	s.begin(at, at, out)
-}
-
-// logsCallIDs reports whether a version's chat file names its tool calls, so that stdout's can be joined to them.
-func logsCallIDs(version string) bool {
-	major, rest, _ := strings.Cut(version, ".")
-	minor, _, _ := strings.Cut(rest, ".")
-	return number(major, 1).Value > 0 || number(minor, 1).Value >= 24
 }

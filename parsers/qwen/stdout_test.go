@@ -22,6 +22,7 @@ func callStart(at int) string {
 func TestStdoutAlone(t *testing.T) {
 	const broken, refused = "[API Error: terminated (cause: other side closed)]", "[API Error: 400 " + canary + "]"
 	const quoted = "[API Error: 500 " + canary + "]"
+	const empty = "[API Error: Model stream ended with empty response text.]"
 	retry := printed(600, object{"type": "system", "subtype": "retry"})
 	play(t, containerPath, map[string]scenario{
 		"metadata is no chunk": {
@@ -50,6 +51,10 @@ func TestStdoutAlone(t *testing.T) {
 		"a break after it": {
 			[]string{initLine(0), delta(300, "text", canary), delta(500, "text", broken), block(501, 0, textBlock(canary+broken)), result(502)},
 			[]row{{"success": false, "duration_ms": 500, "first_output_ms": 300, "output_tokens": nil}},
+		},
+		"giving up on empty answers": {
+			[]string{initLine(0), retry, delta(3000, "text", empty), block(3001, 60, textBlock(empty)), result(3002)},
+			[]row{{"success": false, "duration_ms": 3000, "first_output_ms": nil, "output_tokens": nil}},
 		},
 		"an answer that quotes an error": {
 			[]string{initLine(0), delta(300, "text", quoted), block(301, 0, textBlock(quoted)), callStart(900), block(901, 60, callBlock)},

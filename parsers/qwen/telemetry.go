@@ -82,7 +82,9 @@ func (t *telemetry) event(f *fact.Fact, event string, attributes jsonview.Value,
 	case eventPrefix + "api_retry":
 		t.retry(f, attributes, out)
 	case eventPrefix + "chat.content_retry":
-		t.contentRetry(f, attributes, out)
+		t.reject(f, fact.Retried, attributes, out)
+	case eventPrefix + "chat.content_retry_failure":
+		t.reject(f, fact.Final, attributes, out)
 	case toolEvent:
 		// Without a call id, the chat file's account of the same call could not be told from a second one.
 		if readTool(f, attributes) && f.Key != 0 {
@@ -140,12 +142,12 @@ func (t *telemetry) retry(f *fact.Fact, attributes jsonview.Value, out *parsers.
 	out.Emit(f)
 }
 
-// contentRetry rejects the answer that has just ended. The event names no prompt, so an empty answer is preferred.
-func (t *telemetry) contentRetry(f *fact.Fact, attributes jsonview.Value, out *parsers.Output) {
+// reject fails the answer that has just ended. The event names no prompt, so an empty answer is preferred.
+func (t *telemetry) reject(f *fact.Fact, verdict fact.Verdict, attributes jsonview.Value, out *parsers.Output) {
 	justEnded := func(r *recentAttempt) bool { return r.Fact.Outcome == fact.Success && f.At-r.Fact.End <= retryLag }
 	empty := t.latest(f.Session, func(r *recentAttempt) bool { return r.MayBeEmpty && justEnded(r) })
 	if r := cmp.Or(empty, t.latest(f.Session, justEnded)); r != nil {
-		reject(&r.Fact)
+		reject(&r.Fact, verdict)
 		r.Fact.Delay = attributes.Get("retry_delay_ms").Count()
 		out.Emit(&r.Fact)
 	}
