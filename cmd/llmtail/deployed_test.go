@@ -65,7 +65,8 @@ type manifestContainer struct {
 		} `yaml:"valueFrom"`
 	}
 	Mounts []struct {
-		Path string `yaml:"mountPath"`
+		Path        string `yaml:"mountPath"`
+		Propagation string `yaml:"mountPropagation"`
 	} `yaml:"volumeMounts"`
 	Probe struct {
 		Get struct{ Path string } `yaml:"httpGet"`
@@ -93,6 +94,9 @@ func (d *deployment) withManifest(name string) int {
 
 	moves := []string{"=:9464", "=127.0.0.1:0"}
 	for _, mount := range container.Mounts {
+		if strings.HasPrefix(mount.Path, "/var/lib/kubelet") && mount.Propagation != "HostToContainer" {
+			d.Errorf("%s would hide the volumes that the kubelet mounts for later pods", mount.Path)
+		}
 		moves = append(moves, mount.Path, d.root+mount.Path)
 		if err := os.MkdirAll(d.root+mount.Path, 0o755); err != nil {
 			d.Fatal(err)
