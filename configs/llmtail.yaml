@@ -13,7 +13,7 @@
 # Log formats of your own: YAML files, or folders of them.
 #formats: [formats]
 
-# For `run`: every user's agent folders, or those in the homes that a glob matches.
+# For `run` and `doctor`: every user's agent folders, or those in the homes that a glob matches.
 #all_users: false
 #homes: ["/srv/homes/*"]
 

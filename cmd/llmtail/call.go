@@ -119,6 +119,9 @@ func (c *call) input() (source.Input, error) {
 	return source.Input{Paths: intake.Locations(c.known, home), Optional: true}, nil
 }
 
+// hasHomes says that users' homes take the place of the current user's default locations.
+func (c *call) hasHomes() bool { return c.AllUsers || len(c.Homes) > 0 }
+
 // load reads the whole input. The caller ends with its Finish.
 func (c *call) load() (*intake.Input, error) {
 	in, err := c.input()

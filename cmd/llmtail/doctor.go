@@ -19,16 +19,13 @@ func doctorCommand() command {
 			{"", "this user's logs, with the settings in use"},
 			{"--since 1d --agent gemini", "did yesterday's switch add the missing fields?"},
 			{"--endpoint http://localhost:4317", "does the collector answer?"},
+			{"--all-users --state-dir /var/lib/llmtail", "as root: what the system service sees"},
 		},
 		action: examine,
 	}
 }
 
 func examine(c *call) error {
-	in, err := c.input()
-	if err != nil {
-		return err
-	}
 	destination, _, err := c.destination()
 	if err != nil {
 		return err
@@ -36,7 +33,10 @@ func examine(c *call) error {
 	if destination != nil {
 		defer destination.Close()
 	}
-	r := doctor.Examine(c.ctx, c.known, in, c.filter())
+	r, err := c.examineLogs()
+	if err != nil {
+		return err
+	}
 	r.State = doctor.CheckState(cmp.Or(c.StateDir, daemon.DefaultStateDir(os.Getenv)))
 	r.Settings = doctor.CheckSettings(c.File)
 	if c.Output != "" {
@@ -53,4 +53,15 @@ func examine(c *call) error {
 		return fmt.Errorf("%s failed", terminal.Counted(failures, "check"))
 	}
 	return err
+}
+
+func (c *call) examineLogs() (*doctor.Report, error) {
+	if c.hasHomes() {
+		return doctor.ExamineHomes(c.ctx, c.known, c.Paths, daemon.Accounts(c.AllUsers, c.Homes), c.filter()), nil
+	}
+	in, err := c.input()
+	if err != nil {
+		return nil, err
+	}
+	return doctor.Examine(c.ctx, c.known, in, c.filter()), nil
 }

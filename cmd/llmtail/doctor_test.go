@@ -77,3 +77,31 @@ func TestDoctorLooksAtTheState(t *testing.T) {
 	saveFile(t, filepath.Join(state, store.FileName), "")
 	wantPhrases(t, doctor(1), "✗ "+state, "is damaged")
 }
+
+func TestDoctorSeesHomesAsRunDoes(t *testing.T) {
+	t.Parallel()
+	homes, elsewhere := t.TempDir(), t.TempDir()
+	at := func(user, path string) string { return filepath.Join(homes, user, path) }
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	doctor := func(code int, paths ...string) string {
+		return runLlmtail(t, code, nil, append([]string{"doctor", "--homes", at("*", "")}, paths...)...).stdout
+	}
+	wantPhrases(t, doctor(1), "Found no agent logs", "none matches")
+
+	storm := oneStorm(t)
+	must(os.CopyFS(at("ann", ".qwen/projects"), os.DirFS(storm)))
+	must(os.CopyFS(at("bob", "moved/projects"), os.DirFS(storm)))
+	must(os.Symlink("moved", at("bob", ".qwen")))
+	wantPhrases(t, doctor(0), "Read 2 logs", at("ann", ""), at("bob", ""), "qwen-code")
+
+	must(os.CopyFS(elsewhere, os.DirFS(storm)))
+	must(os.MkdirAll(at("cat", ".qwen"), 0o700))
+	must(os.Symlink(elsewhere, at("cat", ".qwen/projects")))
+	wantPhrases(t, doctor(1), "Read 2 logs", at("cat", ".qwen/projects")+": it is a link")
+	wantPhrases(t, doctor(1, elsewhere), "Read 3 logs")
+}

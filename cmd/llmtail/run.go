@@ -108,13 +108,12 @@ func (c *call) roots() (func() []follow.Root, error) {
 	if slices.Contains(c.Paths, "-") {
 		return nil, wrongCallf("run follows files, and cannot resume standard input: use `llmtail backfill -`, or write it to a file")
 	}
-	hasHomes := c.AllUsers || len(c.Homes) > 0
-	if _, err := c.input(); err != nil && !hasHomes {
+	if _, err := c.input(); err != nil && !c.hasHomes() {
 		return nil, err
 	}
 	return func() (roots []follow.Root) {
 		paths := c.Paths
-		if !hasHomes {
+		if !c.hasHomes() {
 			in, _ := c.input() // It has succeeded above.
 			paths = in.Paths
 		}

@@ -63,6 +63,11 @@ func (r *Report) Failures() (n int) {
 
 // Examine reads the logs, and fills in the agents and the files.
 func Examine(ctx context.Context, known []*parsers.Agent, from source.Input, filter pipeline.Filter) *Report {
+	return examine(ctx, known, from, from.Paths, filter)
+}
+
+// examine names places as where it looked.
+func examine(ctx context.Context, known []*parsers.Agent, from source.Input, places []string, filter pipeline.Filter) *Report {
 	census := census{}
 	// The survey's warnings and errors are told below, and finding nothing is a finding.
 	in, _ := intake.Load(ctx, known, from, func(string) {}, census.addFile)
@@ -74,10 +79,10 @@ func Examine(ctx context.Context, known []*parsers.Agent, from source.Input, fil
 			delete(census, agent.Name)
 		}
 	}
-	return &Report{Agents: census.finish(known, in.Found), Files: checkFiles(in, from, census.negative())}
+	return &Report{Agents: census.finish(known, in.Found), Files: checkFiles(in, places, from.Optional, census.negative())}
 }
 
-func checkFiles(in *intake.Input, from source.Input, negative int) []Check {
+func checkFiles(in *intake.Input, places []string, areDefault bool, negative int) []Check {
 	found := checkf(OK, "Read %s", terminal.Counted(in.Files, "log"))
 	if in.Files == 0 {
 		found = checkf(Failure, "Found no agent logs")
@@ -86,8 +91,8 @@ func checkFiles(in *intake.Input, from source.Input, negative int) []Check {
 		found.Text += ", and passed over " + terminal.Counted(in.Unknown, "file") + " in no known format"
 	}
 	found.Text += ". Looked in:"
-	checks := []Check{found.with(from.Paths...)}
-	if in.Files == 0 && from.Optional {
+	checks := []Check{found.with(places...)}
+	if in.Files == 0 && areDefault {
 		checks = append(checks, checkf(Note, "If the logs are elsewhere, name their file, folder or archive."))
 	}
 	if in.Err != nil {

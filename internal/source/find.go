@@ -44,6 +44,7 @@ type file struct {
 // finder turns paths into files, without opening any.
 type finder struct {
 	optional bool
+	check    func(path string) error
 	files    []file
 	// seen gives the index in files of each file on disk.
 	seen map[fileID]int
@@ -54,7 +55,7 @@ type finder struct {
 
 // find returns the files of the input's shard, and the errors of the paths.
 func find(ctx context.Context, in Input) ([]file, []error) {
-	f := &finder{optional: in.Optional, seen: map[fileID]int{}}
+	f := &finder{optional: in.Optional, check: in.Check, seen: map[fileID]int{}}
 	for _, path := range in.Paths {
 		f.addPath(ctx, path)
 	}
@@ -125,6 +126,9 @@ func (f *finder) addGlob(ctx context.Context, pattern string) {
 
 // addFolder skips every link: one that stays inside leads to a file that is read anyway.
 func (f *finder) addFolder(ctx context.Context, folder string) {
+	if f.refuses(folder) {
+		return
+	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		f.fail(folder, err, true)
@@ -137,7 +141,7 @@ func (f *finder) addFolder(ctx context.Context, folder string) {
 		// Only root may open the lost+found at the top of a volume, and no agent writes there.
 		case entry.IsDir() && entry.Name() != "lost+found":
 			f.addFolder(ctx, path)
-		case entry.Type().IsRegular() && !IsTemporary(path):
+		case entry.Type().IsRegular() && !IsTemporary(path) && !f.refuses(path):
 			if info, err := entry.Info(); err != nil {
 				f.fail(path, err, true)
 			} else {
@@ -150,6 +154,9 @@ func (f *finder) addFolder(ctx context.Context, folder string) {
 // addTarget adds a file that may be a link. It goes by its target's name, which is the one that
 // its rotated siblings share and that may hold a session id.
 func (f *finder) addTarget(path string, info fs.FileInfo, named bool) {
+	if f.refuses(path) {
+		return
+	}
 	link := ""
 	if info.Mode().IsRegular() && isLink(path) {
 		if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -173,6 +180,17 @@ func (f *finder) add(path string, info fs.FileInfo) *file {
 		f.files = append(f.files, found)
 	}
 	return &f.files[i]
+}
+
+func (f *finder) refuses(path string) bool {
+	if f.check == nil {
+		return false
+	}
+	err := f.check(path)
+	if err != nil {
+		f.fail(path, err, true)
+	}
+	return err != nil
 }
 
 func (f *finder) fail(path string, err error, mayBeMissing bool) {

@@ -38,6 +38,8 @@ type Input struct {
 	Paths []string
 	// Optional paths, such as the default locations, may be missing.
 	Optional bool
+	// Check, if set, is asked about each file and folder. One that it refuses counts as unreadable.
+	Check func(path string) error
 	// Shard selects the origins of one shard, from 0, of Shards. Zero Shards selects all.
 	Shard, Shards int
 	// Progress, if set, is told how many bytes of how many have been read. total is 0 if unknown.

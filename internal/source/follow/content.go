@@ -30,6 +30,7 @@ const (
 
 var (
 	errChanged   = errors.New("the file changed while it was read")
+	errLink      = errors.New("it is a link, and only a relative one to a folder in the same home is followed")
 	errNotOwned  = errors.New("it does not belong to the owner of the home that holds it")
 	errUTF16     = errors.New("UTF-16 cannot be followed; have it written as UTF-8, or use `llmtail backfill`")
 	errWindow    = fmt.Errorf("%w: its zstd window takes more memory than one user may; use `llmtail backfill`", source.ErrLimit)

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,16 +57,47 @@ func (f *Follower) scopeOf(root Root) *scope {
 	root.Path = ""
 	s := f.scopes[root]
 	if s == nil {
-		s = &scope{home: root.Home, user: root.User}
-		if s.isHome() {
-			s.origin = source.OriginOf(filepath.Join(s.home, ".log", "log"))
-		}
+		s = newScope(root.Home, root.User)
 		f.scopes[root] = s
 	}
+	s.findOwner()
+	return s
+}
+
+func newScope(home, user string) *scope {
+	s := &scope{home: home, user: user}
+	if s.isHome() {
+		s.origin = source.OriginOf(filepath.Join(home, ".log", "log"))
+	}
+	return s
+}
+
+func (s *scope) findOwner() {
 	if info, err := os.Stat(s.home); err == nil {
 		s.owner = ownerOf(info)
 	}
-	return s
+}
+
+// CheckWithin says why a Follower would not open a file or folder in another user's home. Both paths are absolute.
+func CheckWithin(home, path string) error {
+	s := newScope(home, "")
+	s.findOwner()
+	if s.hasFolder(path) {
+		return nil
+	}
+	dir, err := openWithin(home, filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if info, err := dir.Lstat(filepath.Base(path)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return errLink
+	}
+	handle, err := openFile(dir, s, filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	return handle.Close()
 }
 
 // isHome holds for another user's home, which is not trusted and has quotas.
