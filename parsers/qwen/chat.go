@@ -50,8 +50,9 @@ type thread struct {
 }
 
 func isTranscript(record jsonview.Value) bool {
-	return (record.Get("systemPayload").IsObject() || record.Get("message", "parts").IsArray()) &&
-		record.Get("sessionId").IsString() && record.Get("uuid").IsString()
+	payload := record.Get("systemPayload")
+	return (payload.IsObject() || record.Get("message", "parts").IsArray()) && record.Get("sessionId").IsString() &&
+		(record.Get("uuid").IsString() || strings.HasPrefix(payload.Get("uiEvent", "event.name").Peek(), eventPrefix))
 }
 
 func isChat(r *parsers.Record) bool {
@@ -71,7 +72,7 @@ func (c *chat) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	out.Alive("", session, at)
 	c.next = fact.Fact{Session: session, At: at}
 	switch kind {
-	case "system":
+	case "system", "":
 		return c.system(r, out)
 	case "assistant":
 		out.Answer(record.Get("version").Name())

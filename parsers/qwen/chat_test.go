@@ -12,6 +12,7 @@ import (
 	"llmtail/parsers/fact"
 	"llmtail/parsers/parsertest"
 	"llmtail/parsers/qwen"
+	"llmtail/timing"
 )
 
 func TestChatTimings(t *testing.T) {
@@ -131,6 +132,18 @@ func TestChatChainsAttempts(t *testing.T) {
 			nil,
 		},
 	})
+}
+
+func TestChatRecordOfOnlyASessionAndAnEvent(t *testing.T) {
+	bare := encode(object{"sessionId": session, "systemPayload": object{"uiEvent": responseEvent(0, 700)}})
+	expect(t, logs(t, chatPath, lines(bare)), row{"duration_ms": 700, "ttft_ms": 200})
+}
+
+func TestChatCountsATTFTBeyondTheEnd(t *testing.T) {
+	got := parsertest.Result(t, qwen.Agent, logs(t, chatPath, lines(response(0, 700, object{"ttft_ms": 900}))))
+	if timed := timing.Of(&got.Requests[0]); timed.Negative != 1 || timed.TTFT.Known {
+		t.Errorf("got %+v", timed)
+	}
 }
 
 func TestChatCheckOfNextSpeakerDoesNotStream(t *testing.T) {

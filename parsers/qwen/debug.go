@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	stampLength = len("2006-01-02T15:04:05.000Z")
-	uuidLength  = 36
+	// A stamp may have any precision and zone.
+	shortestStamp, longestStamp = len("2006-01-02T15:04:05Z"), len("2006-01-02T15:04:05.000000000+00:00")
+
+	uuidLength = 36
 	// disorder is how far real entries may be out of order, and reaction how soon a warning follows its error.
 	disorder = 2 * fact.Second
 	reaction = 5 * fact.Second
@@ -36,13 +38,18 @@ type debugLog struct {
 }
 
 // entry is a line of the form "<time> [LEVEL] [TAG] [trace_id=… span_id=…] text". Tag and trace are optional.
-type entry struct{ level, tag, text string }
+type entry struct{ stamp, level, tag, text string }
 
 func splitEntry(line string) (e entry, ok bool) {
-	if len(line) < stampLength+2 || line[stampLength-1] != 'Z' || line[10] != 'T' {
+	if len(line) <= shortestStamp || line[10] != 'T' {
 		return e, false
 	}
-	if e.level, e.text = bracketed(line[stampLength+1:]); e.level == "" {
+	space := strings.IndexByte(line[:min(len(line), longestStamp+1)], ' ')
+	if space < shortestStamp {
+		return e, false
+	}
+	e.stamp = line[:space]
+	if e.level, e.text = bracketed(line[space+1:]); e.level == "" {
 		return e, false
 	}
 	if !strings.HasPrefix(e.text, "[trace_id=") {
@@ -86,7 +93,7 @@ func (d *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 	e, ok := splitEntry(r.Text)
 	var at fact.Time
 	if ok {
-		at = r.Time(r.Text[:stampLength])
+		at = r.Time(e.stamp)
 	}
 	if at == 0 || d.imitates(e, at) {
 		return d.continuation(r.Text, out)

@@ -81,3 +81,12 @@ func TestFallbackModelContinuesTheRequest(t *testing.T) {
 			entry(112, `[WARN] [QWEN_CODE_CHAT] [FALLBACK] Model "qwen3" exhausted retries (reason: x). Switching to fallback model "spare"`))),
 		row{"attempt": 2, "model": "spare", "success": true})
 }
+
+func TestDebugStampsOfAnyPrecisionAndZone(t *testing.T) {
+	for _, at := range []string{"2027-01-02T12:00:00Z", "2027-01-02T12:00:00.000000+00:00", "2027-01-02T13:00:00.000+01:00"} {
+		got := parsertest.Result(t, qwen.Agent, logs(t, debugPath, lines(at+" [WARN] [RETRY] Attempt 1 failed with status 429. Retrying with backoff in 2s...")))
+		if len(got.Retries) != 1 || got.Retries[0].At != fact.ParseTime("2027-01-02T12:00:00Z") {
+			t.Errorf("%s: got %+v", at, got.Retries)
+		}
+	}
+}

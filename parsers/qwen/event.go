@@ -138,11 +138,12 @@ func isAnswerText(text string) bool {
 func (a answer) mayBeEmpty() bool { return !a.hasText && (!a.ttft.Known || a.hasThoughts) }
 
 // setTTFT dates the first chunk, unless it may be a tool call that was held until the stream ended.
+// One that lies beyond the end is left for timing to drop and count.
 func setTTFT(f *fact.Fact, ttft fact.Number, hasText bool) {
 	if !ttft.Known || f.Start == 0 {
 		return
 	}
-	if at := f.Start.Add(fact.Millis(ttft.Value)); at <= f.End && (hasText || f.End-at > instant) {
+	if at := f.Start.Add(fact.Millis(ttft.Value)); hasText || max(f.End-at, at-f.End) > instant {
 		f.FirstChunk = at
 		f.Flags |= fact.StatedFirstChunk
 	}
