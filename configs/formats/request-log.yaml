@@ -23,8 +23,8 @@ error: [error_message, error.message, error]
 rules:
   - match: {event: chunk}
     event: chunk
-    raw: chunk
-    text: text
+    raw: [chunk, data, raw]
+    text: [text, content]
     reasoning: reasoning
   - match: {event: request}
     event: request

@@ -105,6 +105,9 @@ func TestRequestLog(t *testing.T) {
 		"a retried break leaves its chunk behind": {
 			[]string{at(0, "request"), at(150, "chunk", word), at(400, "retry"), at(1000, "request"), at(1700, "chunk", word), at(1800, "end")},
 			[]row{{"attempt": 2, "ttft_ms": 700, "retry_total_delay_ms": 600, "max_chunk_gap_ms": nil}}},
+		"other names for a chunk": {
+			[]string{at(0, "request"), at(50, "chunk"), at(150, "chunk", `"data":{"choices":[{"delta":{"reasoning":"CANARY"}}]}`), at(200, "chunk", `"content":"CANARY"`), at(400, "end")},
+			[]row{{"first_byte_ms": 50, "ttft_ms": 150, "ttft_to_answer_ms": 200}}},
 		"no streaming": {
 			[]string{at(0, "request", `"stream":false`), at(890, "chunk", word), at(900, "end", sixty)},
 			[]row{{"duration_ms": 900, "ttft_ms": nil, "sampling_ms": nil, "output_tokens_per_second": nil, "attempt": 1}}},
