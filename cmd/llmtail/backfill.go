@@ -127,7 +127,7 @@ func (c *call) printBackfill(in *intake.Input) error {
 	if err := view.Print(&correlate.Result{Retries: strays}); err != nil {
 		return err
 	}
-	if summary.Requests == 0 {
+	if summary.Requests == 0 && in.Files > 0 {
 		c.noRequests(in)
 	}
 	overview.Print(c.stderr)
