@@ -5,6 +5,8 @@
 package parsers
 
 import (
+	"slices"
+
 	"llmtail/parsers/fact"
 	"llmtail/parsers/jsonview"
 )
@@ -24,6 +26,22 @@ type Home struct {
 	Getenv func(name string) string
 	// ReadFile returns a settings file, or nil.
 	ReadFile func(path string) []byte
+}
+
+// Locations lists where the agents write for one user.
+func Locations(agents []*Agent, home Home) []string {
+	var paths []string
+	for _, agent := range agents {
+		if agent.Locations == nil {
+			continue
+		}
+		for _, path := range agent.Locations(home) {
+			if !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // Format is one kind of log.

@@ -116,7 +116,7 @@ func (c *call) input() (source.Input, error) {
 	if err != nil {
 		return source.Input{}, wrongCallf("no path was given, and there is no home folder to look in: %w", err)
 	}
-	return source.Input{Paths: intake.Locations(c.known, home), Optional: true}, nil
+	return source.Input{Paths: parsers.Locations(c.known, home), Optional: true}, nil
 }
 
 // hasHomes says that users' homes take the place of the current user's default locations.

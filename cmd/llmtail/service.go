@@ -10,6 +10,7 @@ import (
 	"llmtail/internal/daemon"
 	"llmtail/internal/intake"
 	"llmtail/internal/terminal"
+	"llmtail/parsers"
 	"llmtail/systemd"
 )
 
@@ -61,7 +62,8 @@ func (c *call) serviceEnvironment() (map[string]string, error) {
 		}
 		return variables[name]
 	}
-	intake.Locations(c.known, home)
+	// These are called only to learn which variables they read.
+	parsers.Locations(c.known, home)
 	daemon.DefaultStateDir(home.Getenv)
 	home.Getenv("XDG_CONFIG_HOME")
 

@@ -41,8 +41,8 @@ func (ps *piles) makeRoom() (isCrowded bool) {
 	for _, p := range most[:min(len(most), len(ps.inUse)-ps.maxInUse*3/4)] {
 		p.isCrowdedOut = true
 	}
-	if !ps.hasCrowded {
-		ps.hasCrowded = true
+	if !ps.hasWarnedOfCrowd {
+		ps.hasWarnedOfCrowd = true
 		ps.log.Warn("too many sessions are open at once, so the oldest of the busiest user or pod no longer wait for more lines", "limit", ps.maxInUse)
 	}
 	return true
@@ -65,5 +65,6 @@ func (ps *piles) forgetIdle() {
 // isLongQuiet means that no log without session ids is likely to speak for the pile any more.
 // The logs' clock may be wrong, so it only shortens the time.
 func (ps *piles) isLongQuiet(p *pile) bool {
-	return p.touched.Add(correlate.OpenWait) < ps.now || p.last.Add(correlate.OpenWait) < ps.now && p.touched.Add(correlate.SourceWait) <= ps.now
+	isOldLog := p.last.Add(correlate.OpenWait) < ps.now
+	return p.touched.Add(correlate.OpenWait) < ps.now || isOldLog && p.touched.Add(correlate.SourceWait) <= ps.now
 }

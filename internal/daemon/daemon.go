@@ -3,22 +3,26 @@
 // A step reads what is new, settles what is complete, and commits read positions, unsettled facts,
 // metric totals and finished records in one transaction. Senders drain what has been committed.
 // Step is synchronous and takes its time from a clock that tests inject; Serve is the loop around it.
+//
+// The words used here:
+//
+//   - A pile is the facts that settle together, usually those of one session. They live in the store.
+//   - A parcel is a run of packed facts behind an envelope, which says whose they are. New parcels wait
+//     in their pile's inbox, and what the correlator hands back is stored as one more.
+//   - The ledger holds the receipts of what has left, back to the floor, before which nothing is exported.
+//   - The queue holds finished records, in a lane for each signal, until the destination has them.
 package daemon
 
 import (
 	"errors"
-	"log/slog"
 	"time"
 
 	"llmtail/correlate"
 	"llmtail/emit"
-	"llmtail/emit/export"
 	"llmtail/emit/metrics"
 	"llmtail/emit/otlp"
-	"llmtail/internal/pipeline"
 	"llmtail/internal/source/follow"
 	"llmtail/internal/store"
-	"llmtail/parsers"
 	"llmtail/parsers/fact"
 )
 
@@ -36,40 +40,6 @@ const (
 	// commitRetry is the wait after a commit has failed.
 	commitRetry = 2 * time.Second
 )
-
-// Config is what a Daemon reads, and where the results go.
-type Config struct {
-	Agents []*parsers.Agent
-	// Roots lists what to follow. It is asked again from time to time.
-	Roots func() []follow.Root
-	// Filter's Since only sets the floor of a new state: a later start must make up for all the downtime.
-	Filter pipeline.Filter
-
-	// Destination may be nil.
-	Destination *export.Destination
-	Signals     emit.Signals
-	Host        emit.Host
-	Metrics     metrics.Settings
-	// QueueBytes caps the queue.
-	QueueBytes int64
-	// Show, if set, is given what has been committed.
-	Show func(*correlate.Result) error
-
-	// StateDir is empty for a run that keeps no state.
-	StateDir string
-	// Listen is a host and port, or empty.
-	Listen string
-	// DrainTimeout bounds the work after a signal to stop.
-	DrainTimeout time.Duration
-	// SettleOnExit treats the logs as complete at exit, for a state that will not be used again.
-	SettleOnExit bool
-
-	// ScanEvery and NoWatch are the follower's.
-	ScanEvery time.Duration
-	NoWatch   bool
-	Now       func() time.Time
-	Log       *slog.Logger
-}
 
 // Daemon follows logs into one store. It is not safe for concurrent use.
 type Daemon struct {
@@ -91,7 +61,7 @@ type Daemon struct {
 	settledItems int
 	// commitErr pauses the work until the same commit succeeds.
 	commitErr error
-	// behindSince is when each user or pod fell behind.
+	// behindSince is when each user or pod fell behind, or zero once its requests no longer wait for that.
 	behindSince map[owner]time.Time
 	rootsDue    time.Time
 	started     time.Time
@@ -151,8 +121,9 @@ func (d *Daemon) Rescan() { d.follower.Rescan() }
 func (d *Daemon) Step() (next time.Time, err error) {
 	now := d.Now()
 	d.queue.forgetSent()
-	isPaused := d.queue.isFull() || d.commitErr != nil
-	if d.isCaughtUp = false; isPaused {
+	d.queue.pauseOrResume()
+	if d.isPaused() {
+		d.isCaughtUp = false
 		clear(d.behindSince)
 	} else {
 		d.isCaughtUp = d.work(now)
@@ -196,7 +167,8 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 		// Reading must not outrun settling, nor stop for those who have no backlog.
 		budget /= 32
 	}
-	hasRead := !d.sessions.makeRoom() && d.follower.Poll(budget)
+	isCrowded := d.sessions.makeRoom()
+	hasReadAll := !isCrowded && d.follower.Poll(budget)
 	for _, change := range d.follower.Changes() {
 		if change.Value == nil {
 			d.store.Delete(checkpointTable, []byte(change.Key))
@@ -204,13 +176,13 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 			d.store.Put(checkpointTable, []byte(change.Key), change.Value)
 		}
 	}
-	if hasRead {
+	if hasReadAll {
 		clear(d.behindSince)
 	}
-	d.hasBacklog = d.sessions.settle(func(place *fact.Origin) bool { return !hasRead && d.mustWait(place, now) }, d.give)
+	d.hasBacklog = d.sessions.settle(func(place *fact.Origin) bool { return !hasReadAll && d.mustWait(place, now) }, d.give)
 	d.encoder.Flush()
 	d.sessions.forgetIdle()
-	return hasRead && !d.hasBacklog && d.prune(now)
+	return hasReadAll && !d.hasBacklog && d.prune(now)
 }
 
 // mustWait reports whether unread bytes could still tell of the requests from a place.
@@ -225,29 +197,21 @@ func (d *Daemon) mustWait(place *fact.Origin, now time.Time) bool {
 		d.behindSince[owner] = now
 		return true
 	}
-	if !since.IsZero() && (now.Sub(since) > longestHold || d.sessions.inboxBytes > maxHeldBytes) {
+	if since.IsZero() {
+		return false
+	}
+	if now.Sub(since) > longestHold || d.sessions.inboxBytes > maxHeldBytes {
 		d.Log.Warn("a log is endless or grows faster than it can be read, so the requests of its user or pod no longer wait for it; look for a huge file and leave it out of the paths",
 			"near", place.Path)
-		since, d.behindSince[owner] = time.Time{}, time.Time{}
+		d.behindSince[owner] = time.Time{}
+		return false
 	}
-	return !since.IsZero()
-}
-
-// give queues what has settled, and reports whether the step can take more.
-func (d *Daemon) give(result *correlate.Result) bool {
-	d.Filter.Apply(result)
-	d.encoder.Add(result)
-	d.counts.late += result.Late
-	d.counts.copies += result.Copies
-	if items := len(result.Requests) + len(result.Retries); items > 0 {
-		d.settled = append(d.settled, &correlate.Result{Requests: result.Requests, Retries: result.Retries})
-		d.settledItems += items
-	}
-	return d.store.Uncommitted() < stepBytes && d.settledItems < d.stepItems && d.queue.hasRoom()
+	return true
 }
 
 // commit makes the step durable. It returns only fatal errors, and otherwise sets commitErr.
 func (d *Daemon) commit() error {
+	// A commit that is tried again has been counted already.
 	if d.commitErr == nil {
 		d.count()
 	}

@@ -8,29 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
 	"llmtail/internal/store"
 )
-
-// DefaultStateDir follows systemd's STATE_DIRECTORY, else XDG. It is empty if there is no home folder either.
-func DefaultStateDir(getenv func(string) string) string {
-	if dirs := filepath.SplitList(getenv("STATE_DIRECTORY")); len(dirs) > 0 {
-		return dirs[0]
-	}
-	if base := getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
-		return filepath.Join(base, "llmtail")
-	}
-	if base := getenv("LocalAppData"); base != "" && runtime.GOOS == "windows" {
-		return filepath.Join(base, "llmtail")
-	}
-	if home := getenv("HOME"); home != "" {
-		return filepath.Join(home, ".local", "state", "llmtail")
-	}
-	return ""
-}
 
 // Health is what can be told of a state from outside.
 type Health struct {
@@ -122,7 +104,8 @@ func (s *statusFile) update(d *Daemon) bool {
 	if health.Problem != "" {
 		health.QueueBytes = d.queue.bytes()
 	}
-	if s.dir == "" || health == s.last || health.Problem != "" && s.last.Problem != "" && time.Since(s.written) < statusGap {
+	wasJustTold := health.Problem != "" && s.last.Problem != "" && time.Since(s.written) < statusGap
+	if s.dir == "" || health == s.last || wasJustTold {
 		return false
 	}
 	s.last, s.written = health, time.Now()

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 
-	"llmtail/internal/intake"
 	"llmtail/internal/source/follow"
 	"llmtail/parsers"
 )
@@ -67,7 +66,7 @@ func accountsAt(globs []string) (accounts []Account) {
 func UserRoots(agents []*parsers.Agent, accounts []Account) (roots []follow.Root) {
 	for _, account := range accounts {
 		home := parsers.Home{Dir: account.Home, Getenv: func(string) string { return "" }, ReadFile: account.readSettings}
-		for _, path := range intake.Locations(agents, home) {
+		for _, path := range parsers.Locations(agents, home) {
 			if inside, err := filepath.Rel(account.Home, path); err == nil && filepath.IsLocal(inside) {
 				roots = append(roots, follow.Root{Path: filepath.Clean(path), Home: account.Home, User: account.Name})
 			}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -82,6 +83,15 @@ func (d *Daemon) prune(clock time.Time) (isDone bool) {
 		return true
 	}
 	d.setFloor(max(d.life.Floor, now.Add(-floorAge)))
+	if isDone = d.forgetOld(now); isDone {
+		d.life.Pruned = now
+	}
+	d.life.save(d.store)
+	return isDone
+}
+
+// forgetOld deletes up to pruneBatch old claims, receipts and sessions, and reports whether that was all of them.
+func (d *Daemon) forgetOld(now fact.Time) (isDone bool) {
 	left := pruneBatch
 	isOld := func(t uint64, limit fact.Time) bool {
 		if left == 0 || fact.Time(t) >= limit {
@@ -94,7 +104,7 @@ func (d *Daemon) prune(clock time.Time) (isDone bool) {
 	d.store.DeleteWhile(claimTable, nil, func(key, _ []byte) bool { return isOld(numberAt(key, 0), limit) })
 	for pile, found := d.nextReceiptPile(0); found && left > 0; pile, found = d.nextReceiptPile(pile + 1) {
 		d.store.DeleteWhile(receiptTable, numberKey(pile), func(key, _ []byte) bool { return isOld(numberAt(key, 1), limit) })
-		if pile+1 == 0 {
+		if pile == math.MaxUint64 {
 			break
 		}
 	}
@@ -109,10 +119,6 @@ func (d *Daemon) prune(clock time.Time) (isDone bool) {
 			d.store.Delete(table, numberKey(pile))
 		}
 	}
-	if left > 0 {
-		d.life.Pruned = now
-	}
-	d.life.save(d.store)
 	return left > 0
 }
 

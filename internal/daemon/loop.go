@@ -86,8 +86,14 @@ func (l *loop) save(ctx context.Context) error {
 func (l *loop) run(ctx context.Context, reload <-chan os.Signal) (wantsReload bool) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	// Only the timer starts a step. News of a log or of a sender brings it forward to soonest, and
+	// is then not listened for until that step has run.
 	var wake, progress <-chan struct{}
 	var soonest time.Time
+	hurry := func() {
+		wake, progress = nil, nil
+		timer.Reset(time.Until(soonest))
+	}
 	for l.fatal == nil {
 		select {
 		case <-ctx.Done():
@@ -96,9 +102,10 @@ func (l *loop) run(ctx context.Context, reload <-chan os.Signal) (wantsReload bo
 			return true
 		case call := <-l.calls:
 			call()
-			continue
 		case <-wake:
+			hurry()
 		case <-progress:
+			hurry()
 		case <-timer.C:
 			soonest = time.Now().Add(stepGap)
 			pause := min(l.step().Sub(l.Now()), l.beat)
@@ -109,10 +116,7 @@ func (l *loop) run(ctx context.Context, reload <-chan os.Signal) (wantsReload bo
 			if pause <= 0 {
 				progress = nil
 			}
-			continue
 		}
-		wake, progress = nil, nil
-		timer.Reset(time.Until(soonest))
 	}
 	return false
 }
@@ -120,7 +124,7 @@ func (l *loop) run(ctx context.Context, reload <-chan os.Signal) (wantsReload bo
 func (l *loop) step() time.Time {
 	commits := l.counts.commits
 	next, err := l.Step()
-	if l.isCaughtUp && l.counts.commits == commits && next.Sub(l.Now()) > time.Second {
+	if isIdle := l.isCaughtUp && l.counts.commits == commits && next.Sub(l.Now()) > time.Second; isIdle {
 		l.heap.trim()
 	}
 	if now := l.Now(); !l.isCaughtUp || l.queue.bytes() > shrinkSlack {
@@ -152,10 +156,14 @@ func (l *loop) drain() {
 	}
 }
 
+// catchUp looks at every file, and takes at least one step even if the deadline has passed.
 func (l *loop) catchUp(deadline time.Time) {
 	l.Rescan()
-	for isFirst := true; l.fatal == nil && (isFirst || !l.isCaughtUp && !l.isPaused() && time.Now().Before(deadline)); isFirst = false {
+	for l.fatal == nil {
 		l.step()
+		if l.isCaughtUp || l.isPaused() || !time.Now().Before(deadline) {
+			return
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ const (
 	parcelFacts = 1 << 10
 	sliceFacts  = 1 << 15
 	// pileStamps is the size of the two times that open a stored pile.
-	pileStamps = 16
+	pileStamps = 2 * numberBytes
 	// maxPileBytes bounds what one session can leave unsettled. No real one comes near it.
 	maxPileBytes = 2 << 20
 	// A small pile stays decoded for warmFor after its last news.
@@ -40,7 +40,7 @@ type piles struct {
 	// maxInUse bounds inUse and maxBytes a pile, give or take what one step reads.
 	maxInUse, maxBytes int
 	warmCount          int
-	hasCrowded         bool
+	hasWarnedOfCrowd   bool
 }
 
 func loadPiles(s *store.Store, log *slog.Logger, now fact.Time) *piles {
@@ -65,7 +65,8 @@ func loadPiles(s *store.Store, log *slog.Logger, now fact.Time) *piles {
 	return ps
 }
 
-// isSound reports a record that cannot be decoded. Its checksum has held, so only a bug can cause one.
+// isSound logs the error of a record that cannot be encoded or decoded, if there is one.
+// The record's checksum has held, so only a bug can cause it.
 func (ps *piles) isSound(err error) bool {
 	if err != nil {
 		ps.log.Error("left out a record of the state, so a request may be missing; please report this", "error", err)
@@ -83,6 +84,7 @@ func (ps *piles) use(name pileName) *pile {
 	return p
 }
 
+// announce notes a parcel that has entered a pile's inbox.
 func (ps *piles) announce(e *envelope, size int) {
 	ps.inboxBytes += size
 	p := ps.use(e.pileName)
@@ -123,7 +125,7 @@ type delivery struct {
 }
 
 func (ps *piles) inbox(p *pile) (deliveries []delivery) {
-	for key, value := range ps.store.Scan(inboxTable, numberKey(uint64(p.key())), nil) {
+	for key, value := range ps.store.Scan(inboxTable, p.storeKey(), nil) {
 		if e, packed, err := openParcel(value); ps.isSound(err) {
 			deliveries = append(deliveries, delivery{e, numberAt(key, 1), packed})
 		}
@@ -136,7 +138,7 @@ func (ps *piles) read(p *pile, deliveries []delivery) correlate.Session {
 	var session correlate.Session
 	if p.warm != nil {
 		session = *p.warm
-	} else if value := ps.store.Get(pileTable, numberKey(uint64(p.key()))); value != nil {
+	} else if value := ps.store.Get(pileTable, p.storeKey()); value != nil {
 		if e, packed, err := openParcel(value[pileStamps:]); ps.isSound(err) {
 			p.cover(&e)
 			p.isStored, p.isOverfull = true, len(value) > ps.maxBytes
@@ -210,9 +212,10 @@ func (ps *piles) keep(p *pile, rest correlate.Session, due fact.Time) {
 	}
 	left.Rest, left.Rest.Facts = rest, nil
 	if value, err := left.appendTo(numberKey(uint64(p.touched), uint64(due))); ps.isSound(err) {
-		ps.store.Put(pileTable, numberKey(uint64(p.key())), value)
-		wasWarm := p.warm != nil
-		if p.warm = nil; p.isStored && len(value) < min(maxWarmBytes, ps.maxBytes) && (wasWarm || ps.warmCount < maxWarmPiles) {
+		ps.store.Put(pileTable, p.storeKey(), value)
+		wasWarm, isSmall := p.warm != nil, len(value) < min(maxWarmBytes, ps.maxBytes)
+		p.warm = nil
+		if p.isStored && isSmall && (wasWarm || ps.warmCount < maxWarmPiles) {
 			p.warm, ps.warmCount = &rest, ps.warmCount+oneIf(!wasWarm)
 		}
 	}
@@ -220,7 +223,7 @@ func (ps *piles) keep(p *pile, rest correlate.Session, due fact.Time) {
 
 // drop forgets a pile that holds nothing.
 func (ps *piles) drop(p *pile) {
-	ps.store.Delete(pileTable, numberKey(uint64(p.key())))
+	ps.store.Delete(pileTable, p.storeKey())
 	if p.due, p.warm, p.isOverfull = 0, nil, false; !p.hasNews {
 		delete(ps.inUse, p.key())
 	}

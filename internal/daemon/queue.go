@@ -106,6 +106,13 @@ func (q *queue) bytes() (total int64) {
 	return total
 }
 
+func (q *queue) items() (total int64) {
+	for _, l := range q.lanes {
+		total += l.items
+	}
+	return total
+}
+
 func (q *queue) hasRoom() bool { return q.bytes() < q.limit }
 
 // forgetSent deletes what the senders have finished.
@@ -127,8 +134,8 @@ func (q *queue) deleteWhile(l *lane, holds func(serial uint64) bool) {
 	})
 }
 
-// isFull decides whether reading must pause, and says so when that changes.
-func (q *queue) isFull() bool {
+// pauseOrResume decides whether reading must pause, and says so when that changes.
+func (q *queue) pauseOrResume() {
 	resumeAt := q.limit - q.limit/10
 	if !q.hasRoom() || q.isPaused {
 		q.shedUnsupported(resumeAt)
@@ -141,7 +148,6 @@ func (q *queue) isFull() bool {
 		q.isPaused = false
 		q.log.Info("the queue has room again, so reading goes on")
 	}
-	return q.isPaused
 }
 
 // shedUnsupported makes room at the cost of a signal that the destination lacks, so that it cannot block
@@ -173,16 +179,17 @@ func (q *queue) next(l *lane) (batch otlp.Batch, through uint64, err error) {
 				break
 			}
 			// Export requests are a repeated field, so two of them joined are one.
-			batch.Count, batch.Data = batch.Count+int(numberAt(value, 0)), append(batch.Data, value[8:]...)
+			batch.Count, batch.Data = batch.Count+int(numberAt(value, 0)), append(batch.Data, value[numberBytes:]...)
 			through = numberAt(key, 1)
 		}
 	})
 	return batch, through, err
 }
 
-func (q *queue) items() (total int64) {
-	for _, l := range q.lanes {
-		total += l.items
+// nudge wakes whoever waits on a channel of capacity one, now or later.
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
 	}
-	return total
 }

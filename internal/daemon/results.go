@@ -49,10 +49,15 @@ func (d *Daemon) show() error {
 	return d.Show(&all)
 }
 
-// nudge wakes whoever waits on a channel of capacity one, now or later.
-func nudge(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
+// give queues what has settled, and reports whether the step can take more.
+func (d *Daemon) give(result *correlate.Result) bool {
+	d.Filter.Apply(result)
+	d.encoder.Add(result)
+	d.counts.late += result.Late
+	d.counts.copies += result.Copies
+	if items := len(result.Requests) + len(result.Retries); items > 0 {
+		d.settled = append(d.settled, &correlate.Result{Requests: result.Requests, Retries: result.Retries})
+		d.settledItems += items
 	}
+	return d.store.Uncommitted() < stepBytes && d.settledItems < d.stepItems && d.queue.hasRoom()
 }

@@ -19,8 +19,8 @@ type service struct {
 	loop     *loop
 	status   statusFile
 	// watchdog is how often systemd wants a sign of life, or zero.
-	watchdog time.Duration
-	barked   time.Time
+	watchdog     time.Duration
+	watchdogTold time.Time
 }
 
 // Serve follows the logs until ctx ends, and then drains. Whenever reload receives, it asks load for
@@ -62,13 +62,6 @@ func Serve(ctx context.Context, config Config, reload <-chan os.Signal, load fun
 	s.loop.drain()
 	s.loop.Close()
 	return s.loop.fatal
-}
-
-func (c *Config) closeDestination() error {
-	if c.Destination == nil {
-		return nil
-	}
-	return c.Destination.Close()
 }
 
 func openStore(config Config) (*store.Store, error) {
@@ -150,8 +143,8 @@ func (s *service) greet() {
 }
 
 func (s *service) afterStep() {
-	if s.watchdog > 0 && time.Since(s.barked) >= s.watchdog/8 {
-		s.barked = time.Now()
+	if s.watchdog > 0 && time.Since(s.watchdogTold) >= s.watchdog/8 {
+		s.watchdogTold = time.Now()
 		notify(systemd.SdNotifyWatchdog)
 	}
 	if s.status.update(s.loop.Daemon) {

@@ -2,16 +2,12 @@ package daemon
 
 import (
 	"cmp"
-	"path"
 	"slices"
 
 	"llmtail/correlate"
 	"llmtail/parsers"
 	"llmtail/parsers/fact"
 )
-
-// maxAncestors ends a cycle of sub-agents, which only a damaged log can hold.
-const maxAncestors = 64
 
 // sessions routes facts to their sessions and has the correlator settle them.
 type sessions struct {
@@ -36,35 +32,6 @@ func (s *sessions) receive(agent *parsers.Agent, f *fact.Fact) {
 	seen := *f
 	seen.Seen = s.now
 	s.add(name, &seen)
-}
-
-func (s *sessions) link(child pileName, parent string) {
-	if child.Session == "" || parent == "" || parent == child.Session {
-		return
-	}
-	s.store.Put(linkTable, numberKey(uint64(child.key())), append(numberKey(uint64(s.now)), parent...))
-	// Whatever it holds already must move too.
-	p := s.use(child)
-	p.isChild, p.due = true, s.now
-	if s.store.Get(pileTable, numberKey(uint64(child.key()))) != nil {
-		s.keep(p, s.read(p, nil), s.now)
-	}
-}
-
-// topmost is a session's furthest ancestor. The links on the way count as touched.
-func (s *sessions) topmost(name pileName) pileName {
-	for range maxAncestors {
-		key := numberKey(uint64(name.key()))
-		link := s.store.Get(linkTable, key)
-		if link == nil {
-			return name
-		}
-		name.Session = string(link[8:])
-		if fact.Time(numberAt(link, 0)).Add(fact.Hour) < s.now {
-			s.store.Put(linkTable, key, append(numberKey(uint64(s.now)), name.Session...))
-		}
-	}
-	return name
 }
 
 func (s *sessions) agent(name string) *fact.Agent {
@@ -93,6 +60,7 @@ func (s *sessions) settle(mustWait func(*fact.Origin) bool, give func(*correlate
 		})
 		return list
 	}
+	// Sub-agents and logs without session ids come first, since they add to the sessions' inboxes.
 	for _, p := range ready(func(p *pile) bool { return p.isChild && s.needsWork(p) }) {
 		s.adopt(p)
 	}
@@ -102,7 +70,8 @@ func (s *sessions) settle(mustWait func(*fact.Origin) bool, give func(*correlate
 	due := ready(func(p *pile) bool { return p.Log == "" && s.needsWork(p) })
 	slices.SortStableFunc(due, func(a, b *pile) int { return slices.Index(s.filled, a.owner()) - slices.Index(s.filled, b.owner()) })
 	for _, p := range due {
-		for isFirst := true; isFirst || p.hasNews; isFirst = false {
+		// A huge inbox takes several rounds.
+		for again := true; again; again = p.hasNews {
 			if !give(s.settleOne(p)) {
 				s.filled = append(slices.DeleteFunc(s.filled, func(o owner) bool { return o == p.owner() }), p.owner())
 				return true
@@ -120,83 +89,4 @@ func (s *sessions) settleOne(p *pile) *correlate.Result {
 	s.isSound(book.enter(&settled, s.floor.Add(-correlate.OpenWait)))
 	s.keep(p, settled.Rest, settled.Due)
 	return &settled.Result
-}
-
-// adopt moves a sub-agent's facts to its topmost ancestor.
-func (s *sessions) adopt(child *pile) {
-	ancestor := s.topmost(child.pileName)
-	if s.use(ancestor).isChild {
-		// It is part of a cycle, so it stands on its own.
-		child.isChild = false
-		return
-	}
-	for isFirst := true; isFirst || child.hasNews; isFirst = false {
-		session, _ := s.take(child)
-		for i := range session.Facts {
-			correlate.Adopt(&session.Facts[i], ancestor.Session)
-			s.add(ancestor, &session.Facts[i])
-		}
-		s.flush()
-		s.drop(child)
-	}
-}
-
-// share hands out the facts of logs without session ids, whenever they or a nearby session have news.
-func (s *sessions) share(logs []*pile) {
-	byAgent := map[string]*correlate.Files[*pile]{}
-	for _, log := range logs {
-		byAgent[log.Agent] = &correlate.Files[*pile]{}
-	}
-	for _, p := range s.inUse {
-		if n := byAgent[p.Agent]; n != nil && p.Session != "" {
-			for _, place := range p.places {
-				n.Add(place, p)
-			}
-		}
-	}
-	for _, log := range logs {
-		near := byAgent[log.Agent].Nearest(log.places[0])
-		for again := s.needsWork(log) || slices.ContainsFunc(near, func(p *pile) bool { return p.hasNews }); again; again = log.hasNews {
-			s.shareOne(log, near)
-		}
-	}
-}
-
-func (s *sessions) shareOne(log *pile, near []*pile) {
-	loose, mark := s.take(log)
-	var first, last fact.Time
-	for i := range loose.Facts {
-		first, last = fact.Earlier(first, loose.Facts[i].Earliest()), max(last, loose.Facts[i].Latest())
-	}
-	var nearby []*correlate.Session
-	var counts []int
-	for _, p := range near {
-		if p.first <= last.Add(fact.Minute) && first <= p.last.Add(correlate.OpenWait) {
-			session := s.peek(p, first.Add(-correlate.OpenWait), last.Add(correlate.OpenWait))
-			nearby, counts = append(nearby, &session), append(counts, len(session.Facts))
-		}
-	}
-	waiting, unowned := correlate.Share(s.agent(log.Agent), loose.Facts, nearby, mark)
-	for i, session := range nearby {
-		s.addAll(pileName{Agent: log.Agent, Session: session.ID}, session.Facts[counts[i]:])
-	}
-	s.addAll(pileName{Agent: log.Agent, Folder: path.Dir(log.Log)}, unowned)
-	if len(waiting) == 0 {
-		s.drop(log)
-		return
-	}
-	var due fact.Time
-	for i := range waiting {
-		// Each of Share's waits is a multiple of SourceWait.
-		waited := max(fact.Millis(s.now-waiting[i].Seen), 0)
-		due = fact.Earlier(due, s.now.Add(correlate.SourceWait-waited%correlate.SourceWait))
-	}
-	s.keep(log, correlate.Session{Facts: waiting}, due)
-}
-
-func (s *sessions) addAll(name pileName, facts []fact.Fact) {
-	for i := range facts {
-		s.add(name, &facts[i])
-	}
-	s.flush()
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"slices"
 	"strings"
 
 	"llmtail/correlate"
@@ -19,22 +18,6 @@ import (
 	"llmtail/parsers/fact"
 	"llmtail/timing"
 )
-
-// Locations lists where the agents write for one user.
-func Locations(agents []*parsers.Agent, home parsers.Home) []string {
-	var paths []string
-	for _, agent := range agents {
-		if agent.Locations == nil {
-			continue
-		}
-		for _, path := range agent.Locations(home) {
-			if !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
-}
 
 // CurrentHome is the surroundings of the user who runs llmtail.
 func CurrentHome() (parsers.Home, error) {
