@@ -77,8 +77,10 @@ func judgeResponses(kind string, chunk jsonview.Value) Visibility {
 
 // judgeAnthropic takes a content block or a delta. A signature and redacted thinking show nothing.
 func judgeAnthropic(block jsonview.Value) Visibility {
-	isAnswer := hasText(block, "text", "partial_json") || strings.HasSuffix(block.Get("type").Peek(), "tool_use")
-	return visibility(isAnswer, hasText(block, "thinking"))
+	if hasText(block, "text", "partial_json") || strings.HasSuffix(block.Get("type").Peek(), "tool_use") {
+		return Answer
+	}
+	return visibility(false, hasText(block, "thinking"))
 }
 
 func judgeGemini(part jsonview.Value) Visibility {

@@ -127,6 +127,11 @@ func trimEnd(text string) string {
 
 // piece reads a line, or the part of one between runs of NULs.
 func (d *Decoder) piece(text string) {
+	if len(text) > 1 && text[0] == '{' && text[len(text)-1] == '}' && !d.indented.isOpen && !d.expectsText(d.record.Stream) {
+		// The usual line needs no trimming.
+		d.objects(text)
+		return
+	}
 	text = strings.TrimPrefix(trimEnd(text), byteOrderMark)
 	if d.expectsText(d.record.Stream) {
 		if d.text(text) != Foreign {

@@ -44,6 +44,11 @@ type Written struct {
 // turnLength is longer than any recording that a Recipe uses.
 const turnLength = 40 * time.Second
 
+// The recorded answers have a few words. Real ones stream a chunk for each of a hundred or more tokens.
+const chunksPerWord = 20
+
+var textChunk = regexp.MustCompile(`(?m)^\S+ stdout F .*("type":"text_delta"|"delta":true).*\n`)
+
 // recording is a Recipe, ready to play.
 type recording struct {
 	Recipe
@@ -75,6 +80,7 @@ func (r Recipe) load() (*recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	data = textChunk.ReplaceAllFunc(data, func(line []byte) []byte { return bytes.Repeat(line, chunksPerWord) })
 	path, later := strings.TrimPrefix(strings.TrimSuffix(matches[0][len(caseDir)+1:], ".gz"), "home/"), data
 	if r.Once != "" {
 		later = regexp.MustCompile(`(?m)^.*(`+r.Once+`).*\n`).ReplaceAll(data, nil)

@@ -39,17 +39,22 @@ func (v Value) member(key string) Value {
 	if v.node == notIndexed {
 		return v.Path(gjson.Escape(key))
 	}
-	nodes, text := v.doc.nodes, v.doc.text
 	first := byte('"')
 	if key != "" {
 		first = key[0]
 	}
-	if nodes[v.node].keys&keyBit(len(key), first) == 0 {
+	d, object := v.doc, &v.doc.nodes[v.node]
+	if object.keys&keyBit(len(key), first) == 0 {
 		return Value{}
 	}
-	for i, end := uint32(v.node)+1, nodes[v.node].next; i < end; i = nodes[i].next {
-		if n := &nodes[i]; int(n.keyEnd-n.keyStart) == len(key) && text[n.keyStart] == first && text[n.keyStart:n.keyEnd] == key {
-			return Value{text[n.start:n.end], v.doc, int32(i)}
+	for i, end := uint32(v.node)+1, object.next; i < end; {
+		n := &d.nodes[i]
+		if int(n.keyEnd-n.keyStart) == len(key) && d.text[n.keyStart] == first && d.text[n.keyStart:n.keyEnd] == key {
+			return Value{d.text[n.start:n.end], d, int32(i)}
+		}
+		// Most members have no children. The CPU can guess that, and need not wait for n.next.
+		if i++; n.next != i {
+			i = n.next
 		}
 	}
 	return Value{}

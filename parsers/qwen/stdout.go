@@ -78,10 +78,10 @@ func (*stdout) event(s *stream, event jsonview.Value, at fact.Time, out *parsers
 	s.reopen(out)
 	s.Stopped = false
 	s.clearSuspect(out)
-	switch delta := event.Get("delta"); {
-	case strings.HasPrefix(delta.Get("text").Peek(), errorMark):
+	switch text := event.Get("delta", "text"); {
+	case strings.HasPrefix(text.Peek(), errorMark):
 		s.Suspect = at
-	case seen == parsers.Reasoning || delta.Get("text").Exists():
+	case seen == parsers.Reasoning || text.Exists():
 		s.chunk(at, seen, out)
 	default:
 		// A tool call is held back until the stream ends, so it dates neither a stall nor the first answer.
