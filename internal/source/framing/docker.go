@@ -3,6 +3,8 @@ package framing
 import (
 	"bytes"
 	"encoding/hex"
+	"encoding/json"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -10,9 +12,19 @@ import (
 	"llmtail/parsers/fact"
 )
 
-// parseDocker reads {"log":"…","stream":"…",…,"time":"…"}, which Docker writes in just that order.
-// A quote inside a JSON string is escaped, so the searches below cannot match content.
+// parseDocker reads {"log":"…","stream":"…",…,"time":"…"}. raw is at least as long as a time.
 func (f *Framer) parseDocker(raw []byte, fr *frame) {
+	if raw[2] == 'l' {
+		f.parseAsWritten(raw, fr)
+	}
+	if fr.kind != docker {
+		parseRewritten(raw, fr)
+	}
+}
+
+// parseAsWritten relies on Docker's own order and spacing.
+// A quote inside a JSON string is escaped, so the searches below cannot match content.
+func (f *Framer) parseAsWritten(raw []byte, fr *frame) {
 	const streamKey, timeKey = `","stream":"std`, `,"time":"`
 	rest, ok := bytes.CutPrefix(raw, []byte(`{"log":"`))
 	if !ok {
@@ -31,10 +43,35 @@ func (f *Framer) parseDocker(raw []byte, fr *frame) {
 	if stamp == 0 || string(bytes.TrimSuffix(end, []byte{0})) != `"}` {
 		return
 	}
-	if bytes.HasPrefix(rest[streamAt+len(streamKey):], []byte(`err"`)) {
+	fr.setDocker(rest[:streamAt], bytes.HasPrefix(rest[streamAt+len(streamKey):], []byte(`err"`)), stamp)
+}
+
+var dockerKeys = [...]string{`"log"`, `"stream"`, `"time"`, `"attrs"`}
+
+// parseRewritten reads a record that a script has spaced or ordered in its own way.
+func parseRewritten(raw []byte, fr *frame) {
+	opening := bytes.TrimLeft(raw[1:], " ")
+	opensWith := func(key string) bool { return bytes.HasPrefix(opening, []byte(key)) }
+	if len(raw) > LargeBytes || !slices.ContainsFunc(dockerKeys[:], opensWith) || !bytes.Contains(raw, []byte(`"log"`)) {
+		return
+	}
+	var record struct {
+		Log          json.RawMessage
+		Stream, Time string
+	}
+	if json.Unmarshal(raw, &record) != nil || !bytes.HasPrefix(record.Log, []byte(`"`)) {
+		return
+	}
+	if stamp := fact.ParseTime(record.Time); stamp != 0 && (record.Stream == "stdout" || record.Stream == "stderr") {
+		fr.setDocker(record.Log[1:len(record.Log)-1], record.Stream == "stderr", stamp)
+	}
+}
+
+func (fr *frame) setDocker(escaped []byte, isStderr bool, stamp fact.Time) {
+	if isStderr {
 		fr.Stream = parsers.Stderr
 	}
-	fr.Bytes, fr.Stamp, fr.kind = rest[:streamAt], stamp, docker
+	fr.Bytes, fr.Stamp, fr.kind = escaped, stamp, docker
 	if fr.isPartial = !endsInNewline(fr.Bytes); !fr.isPartial {
 		fr.Bytes = fr.Bytes[:len(fr.Bytes)-len(`\n`)]
 	}

@@ -155,9 +155,7 @@ func (f *Framer) parse(raw []byte, fr *frame) {
 		return
 	}
 	if raw[0] == '{' {
-		if raw[2] == 'l' {
-			f.parseDocker(raw, fr)
-		}
+		f.parseDocker(raw, fr)
 		return
 	}
 	stamp, digits, rest := fact.CutTime(&f.clock, raw)

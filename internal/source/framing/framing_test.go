@@ -82,9 +82,13 @@ var cases = map[string]struct {
 		[]string{"06.222 1 x", `05.111 0 {"a":"<\n😀"}\`},
 	},
 	"Docker attributes": {`{"log":"a\n","stream":"stderr","attrs":{"a":"b","stream":"stdout","time":"x"},"time":"` + t1 + `"}`, []string{"05.111 1 a"}},
-	"not Docker":        {`{"log":"a\n","level":"info"}`, []string{`{"log":"a\n","level":"info"}`}},
-	"kubectl":           {t1 + " {}\n" + t2 + " stdout is closed\n" + t2 + " \n", []string{"05.111 0 {}", "06.222 0 stdout is closed", "06.222 0 "}},
-	"kubectl trimmed":   {"2027-01-02T03:04:05.5Z {\n2027-01-02T03:04:06Z   \"a\": 1\n", []string{"05.500 0 {", "06.000 0   \"a\": 1"}},
+	"Docker, rewritten by a script": {
+		`{"log": "a\"", "stream": "stderr", "time": "` + t1 + `"}` + "\n" + `{ "time":"` + t2 + `","stream":"stderr","log":"\u00e9\n" }`,
+		[]string{`05.111 1 a"é`},
+	},
+	"not Docker":      {`{"log":"a\n","level":"info"}`, []string{`{"log":"a\n","level":"info"}`}},
+	"kubectl":         {t1 + " {}\n" + t2 + " stdout is closed\n" + t2 + " \n", []string{"05.111 0 {}", "06.222 0 stdout is closed", "06.222 0 "}},
+	"kubectl trimmed": {"2027-01-02T03:04:05.5Z {\n2027-01-02T03:04:06Z   \"a\": 1\n", []string{"05.500 0 {", "06.000 0   \"a\": 1"}},
 	"own stamps": {
 		"2027-01-02T03:04:05.678Z [DEBUG] x\n2027-01-02T03:04:05.678901Z  INFO x\n",
 		[]string{"2027-01-02T03:04:05.678Z [DEBUG] x", "2027-01-02T03:04:05.678901Z  INFO x"},
