@@ -17,32 +17,32 @@ const seedBytes, seedStringBytes = 3 << 10, 120
 
 // Fuzz feeds an agent's parsers and the correlator with mutations of its recordings.
 func Fuzz(f *testing.F, agent *parsers.Agent) {
-	AddSeeds(f, agent)
+	EachSeed(f, agent, func(path string, log []byte) { f.Add(path, log) })
 	f.Fuzz(func(t *testing.T, path string, log []byte) { Survive(t, agent, path, log) })
 }
 
-// AddSeeds adds a path and a short excerpt of a recording for each shape of fact that the agent's recordings give.
-func AddSeeds(f *testing.F, agent *parsers.Agent) {
-	f.Helper()
+// EachSeed gives a path and a short excerpt of a recording for each shape of fact that the agent's recordings give.
+func EachSeed(t testing.TB, agent *parsers.Agent, visit func(path string, log []byte)) {
+	t.Helper()
 	agents, seen := []*parsers.Agent{agent}, map[fact.Fact]bool{}
-	for _, c := range corpus.Cases(f, agent.Name+"-") {
-		logs := c.Logs(f)
+	for _, c := range corpus.Cases(t, agent.Name+"-") {
+		logs := c.Logs(t)
 		for _, path := range slices.Sorted(maps.Keys(logs)) {
 			var opening, excerpt []byte
 			records := shortRecords(logs[path])
 			for i, record := range records {
-				if opening == nil && len(Decode(f, agents, path, record).Formats) > 0 {
+				if opening == nil && len(Decode(t, agents, path, record).Formats) > 0 {
 					opening = record
 				}
 				if excerpt = append(excerpt, record...); len(excerpt) < seedBytes && i < len(records)-1 {
 					continue
 				}
 				known := len(seen)
-				for _, x := range Decode(f, agents, path, excerpt).Facts {
+				for _, x := range Decode(t, agents, path, excerpt).Facts {
 					seen[fact.Fact{Source: x.Source, Kind: x.Kind, Outcome: x.Outcome, Verdict: x.Verdict, Role: x.Role, Flags: x.Flags}] = true
 				}
 				if len(seen) > known {
-					f.Add(path, excerpt)
+					visit(path, excerpt)
 				}
 				excerpt = slices.Clone(opening)
 			}
