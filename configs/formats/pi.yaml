@@ -17,8 +17,8 @@ error_type: 'message.stopReason == "aborted" ? "interrupted" : nil'
 final: message.stopReason == "aborted"
 # Zeros throughout mean that the provider reported no usage.
 input_tokens: 'message.usage.totalTokens == 0 ? nil : total(message.usage.input, message.usage.cacheRead, message.usage.cacheWrite)'
-cached_input_tokens: 'message.usage.totalTokens == 0 ? nil : message.usage.cacheRead'
-output_tokens: 'message.usage.totalTokens == 0 ? nil : message.usage.output'
+cached_input_tokens: 'message.usage.totalTokens == 0 ? nil : total(message.usage.cacheRead)'
+output_tokens: 'message.usage.totalTokens == 0 ? nil : total(message.usage.output)'
 
 logs:
   - name: session

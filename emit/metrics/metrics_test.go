@@ -161,11 +161,11 @@ func TestSlowestIsTheExemplar(t *testing.T) {
 func TestOverflowKeepsTheSums(t *testing.T) {
 	capped, result := defaults, resultOf()
 	capped.MaxSeries = 20
-	for i := range 100 {
+	for i := range 200 {
 		result.Requests = append(result.Requests, request(fmt.Sprint("model", i), noon))
 	}
 	got := count(t, capped, result)
-	if got.Total("llmtail.requests") != 100 || got.Total("llmtail.requests", "otel.metric.overflow", "true") != 97 || len(got.Points) > 2*30 {
+	if got.Total("llmtail.requests") != 200 || got.Total("llmtail.requests", "otel.metric.overflow", "true") != 197 || len(got.Points) > 2*30 {
 		t.Errorf("%d points count %d requests", len(got.Points), got.Total("llmtail.requests"))
 	}
 }

@@ -15,6 +15,8 @@ type subject struct {
 	Attributes []otlp.Attribute
 }
 
+func (s subject) name() string { return fmt.Sprintf("%q", s) }
+
 var overflowAttributes = []otlp.Attribute{{Key: "otel.metric.overflow", Value: "true"}}
 
 type seriesKey struct {
@@ -81,6 +83,9 @@ func (s *series) attributes(mode string) []otlp.Attribute {
 // maxPlaces bounds the cache of subjects by place, which short-lived pods would fill without end.
 const maxPlaces = 4096
 
+// subjectsPerSeries bounds the subjects. They outnumber the series, which a Timeline forgets each day.
+const subjectsPerSeries = 5
+
 // registry finds the series of a request.
 type registry struct {
 	*resolved
@@ -127,13 +132,19 @@ func (r *registry) subjectOf(place *correlate.Place, model string) *subject {
 	if len(r.byPlace) == maxPlaces {
 		clear(r.byPlace)
 	}
-	s := r.intern(subject{place.Agent, attributes})
+	s := r.subjects[subject{place.Agent, attributes}.name()]
+	if s == nil {
+		if len(r.subjects) >= subjectsPerSeries*r.MaxSeries {
+			attributes = overflowAttributes
+		}
+		s = r.intern(subject{place.Agent, attributes})
+	}
 	r.byPlace[key] = s
 	return s
 }
 
 func (r *registry) intern(s subject) *subject {
-	name := fmt.Sprintf("%q", s)
+	name := s.name()
 	if r.subjects[name] == nil {
 		r.subjects[name] = &s
 	}

@@ -117,7 +117,7 @@ func (in *Input) Finish() error {
 		in.warn(NegativeWarning(in.Negative))
 	}
 	if in.Crowded {
-		in.warn("a session has more than " + terminal.Count(pipeline.MaxOpenFacts) + " events at once, so it was read in parts; a request that spans two parts may count twice")
+		in.warn("a session has more than " + terminal.Count(pipeline.MaxOpenFacts) + " events at once, so it was read in parts; rows may be out of order, and a request that spans two parts may count twice")
 	}
 	if in.Err != nil {
 		return fmt.Errorf("the result lacks what could not be read:\n%w", in.Err)

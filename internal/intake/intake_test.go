@@ -39,6 +39,7 @@ func TestALogSavedAnotherWayGivesTheSameOrSaysWhy(t *testing.T) {
 		chat      = filepath.Join(corpus.Dir(), "gemini-cli-0.61.0/bad-request/home/.gemini/tmp/project/chats/session-2027-01-02T17-54-3abe4ebe.jsonl")
 		document  = filepath.Join(corpus.Dir(), "gemini-cli-0.36.0/tool-loop/home/.gemini/tmp/project/chats/session-2027-01-02T17-54-e709847a.json")
 		container = filepath.Join(corpus.Dir(), "gemini-cli-0.61.0/retries/container.log")
+		pi        = filepath.Join(corpus.Dir(), "pi-0.73.1/errors/home/.pi/agent/sessions/--home-dev-project--/2027-01-02T17-56-34-547Z_01a2d78b-d264-751f-9ba3-0becd956c043.jsonl")
 		bot       = filepath.Join(examples, "bot.log")
 		gateway   = filepath.Join(examples, "gateway.jsonl")
 		requests  = filepath.Join(examples, "requests.jsonl")
@@ -49,6 +50,7 @@ func TestALogSavedAnotherWayGivesTheSameOrSaysWhy(t *testing.T) {
 		"trailing spaces":       {container, `\n`, "  \n", ""},
 		"spaces after a brace":  {document, `\n`, " \n", ""},
 		"numbers as text":       {document, `": (\d+)`, `": "$1"`, ""},
+		"pi's numbers as text":  {pi, `":(\d+)([,}])`, `":"$1"$2`, ""},
 		"arithmetic on text":    {gateway, `": ?([\d.]+)`, `":"$1"`, ""},
 		"no-break spaces":       {bot, ` `, "\u00a0", ""},
 		"colours":               {bot, `bot\.llm`, "\x1b[1m$0\x1b[0m", ""},

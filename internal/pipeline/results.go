@@ -90,7 +90,7 @@ func (c claims) add(made []correlate.Claim) {
 	}
 }
 
-// Requests yields the requests of all sessions by end time.
+// Requests yields the requests of all sessions by end time, unless the logs are Crowded.
 func (l *Logs) Requests(filter Filter) iter.Seq[*correlate.Request] {
 	return func(yield func(*correlate.Request) bool) {
 		var waiting []*correlate.Request
@@ -112,6 +112,9 @@ func (l *Logs) Requests(filter Filter) iter.Seq[*correlate.Request] {
 		for result, horizon := range l.Sessions(filter) {
 			for i := range result.Requests {
 				waiting = append(waiting, &result.Requests[i])
+			}
+			if l.Crowded && len(waiting) > MaxOpenFacts/2 {
+				horizon, backlog = forever, 0
 			}
 			if len(waiting) > 2*backlog {
 				if !release(horizon) {
