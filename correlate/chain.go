@@ -59,7 +59,7 @@ func (s *settling) chains() []*chain {
 			c.attempts = append(c.attempts, f)
 		} else {
 			if c != nil {
-				c.isClosed, c.isSuperseded, c.until = true, true, fact.Earlier(f.NotBefore, f.Earliest())
+				c.isClosed, c.isSuperseded, c.until = true, true, f.Beginning()
 			}
 			store = append(store, chain{source: s.agent.Source(f.Source), caller: in.caller, attempts: s.attempts[i : i+1 : i+1]})
 			c = &store[len(store)-1]

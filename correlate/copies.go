@@ -7,7 +7,7 @@ import (
 )
 
 // ReplayHorizon is how far back a follower looks for the original of a replayed answer.
-const ReplayHorizon = 24 * fact.Hour
+const ReplayHorizon = fact.Day
 
 // dropCopies marks the requests that another session or the main thread has told of first.
 func (s *settling) dropCopies(ledger Ledger) {

@@ -1,8 +1,10 @@
 package correlate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 
 	"llmtail/parsers/fact"
 )
@@ -137,4 +139,9 @@ type Result struct {
 	Late int
 	// Copies counts requests that another session or thread had told of first.
 	Copies int
+}
+
+// SortRequests orders the requests by end time, keeping the order of those that end together.
+func (r *Result) SortRequests() {
+	slices.SortStableFunc(r.Requests, func(a, b Request) int { return cmp.Compare(a.End(), b.End()) })
 }

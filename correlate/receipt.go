@@ -127,7 +127,7 @@ func (s *settling) recall(ledger Ledger) {
 	var from, to fact.Time
 	for _, f := range s.all {
 		if f.Kind != fact.Presence && f.Kind != fact.Ended {
-			from, to = fact.Earlier(from, fact.Earlier(f.NotBefore, f.Earliest())), max(to, f.Latest())
+			from, to = fact.Earlier(from, f.Beginning()), max(to, f.Latest())
 		}
 	}
 	if from == 0 {
@@ -172,7 +172,7 @@ func (p *past) chains() []*chain {
 		f := &r.summary
 		chains[i] = &chain{
 			source: pastSource, caller: callerOf(f), attempts: []*fact.Fact{f}, receipt: r, isClosed: true,
-			from: fact.Earlier(f.NotBefore, f.Earliest()), to: f.End, until: f.End,
+			from: f.Beginning(), to: f.End, until: f.End,
 		}
 	}
 	return chains

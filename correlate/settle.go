@@ -1,7 +1,6 @@
 package correlate
 
 import (
-	"cmp"
 	"slices"
 
 	"llmtail/parsers/fact"
@@ -44,7 +43,7 @@ func (s *settling) settleRequests() {
 			s.keepContested(d.doubts)
 		}
 	}
-	slices.SortStableFunc(s.out.Requests, func(a, b Request) int { return cmp.Compare(a.End(), b.End()) })
+	s.out.SortRequests()
 }
 
 // keepContested keeps the notes that a leaving request could have had from falling to its rival.

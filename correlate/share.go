@@ -7,6 +7,9 @@ import (
 	"llmtail/parsers/fact"
 )
 
+// MaxAncestors ends a cycle of sub-agents, which only a damaged log can hold.
+const MaxAncestors = 64
+
 // Adopt moves a fact of a session that turned out to be a sub-agent onto a thread of its topmost ancestor.
 func Adopt(f *fact.Fact, ancestor string) {
 	f.Thread, f.Session, f.Role = cmp.Or(f.Thread, f.Session), ancestor, fact.Subagent
@@ -25,6 +28,11 @@ type neighbour struct {
 	settling    *settling
 	spans       *spanIndex
 	first, last fact.Time
+}
+
+// MayShare reports whether Share could give a session that wrote from first to last any fact of the period from..to.
+func MayShare(first, last, from, to fact.Time) bool {
+	return first <= to.Add(fact.Minute) && from <= last.Add(OpenWait)
 }
 
 // Share hands the facts of a log without session ids to the nearby sessions that they speak for, by

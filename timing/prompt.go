@@ -107,9 +107,6 @@ func (p *Prompt) Model() string {
 	return best
 }
 
-// Timeline is the prompt from Start to End, as segments that do not overlap.
-func (p *Prompt) Timeline() []Segment { return new(sweep).flatten(p) }
-
 func (p *Prompt) measure(scratch *sweep) {
 	for i := range p.Requests {
 		p.Start, p.End = fact.Earlier(p.Start, p.Requests[i].Began()), max(p.End, p.Requests[i].End())

@@ -13,7 +13,6 @@ import (
 const (
 	// A rate needs points on both sides of a change, and Prometheus looks back five minutes.
 	stepsBefore, stepsAfter = 6, 5
-	day                     = 24 * fact.Hour
 	// minSort is the fewest samples that are worth sorting before the end.
 	minSort = 4096
 )
@@ -57,7 +56,7 @@ func NewTimeline(options Options, step fact.Millis, sink func(otlp.Batch)) *Time
 }
 
 // DayStart is the UTC midnight from which the totals at a time count.
-func DayStart(at fact.Time) fact.Time { return at - at%fact.Time(day) }
+func DayStart(at fact.Time) fact.Time { return at - at%fact.Time(fact.Day) }
 
 // Limit keeps the points to a period, in which each request and retry counts by its own time. Zero leaves an end open.
 //
@@ -116,11 +115,11 @@ func (t *Timeline) release(horizon fact.Time) {
 
 func (t *Timeline) stepOf(at fact.Time) int { return int(fact.Millis(at-t.midnight)/t.step) + 1 }
 
-func (t *Timeline) lastStep() int { return int((day + t.step - 1) / t.step) }
+func (t *Timeline) lastStep() int { return int((fact.Day + t.step - 1) / t.step) }
 
 // timeOf keeps the last step off the next midnight, which is the next day's step 0.
 func (t *Timeline) timeOf(step int) fact.Time {
-	return min(t.midnight+fact.Time(min(fact.Millis(step)*t.step, day-1)), t.end)
+	return min(t.midnight+fact.Time(min(fact.Millis(step)*t.step, fact.Day-1)), t.end)
 }
 
 // schedule takes the samples in order. It writes the steps that this one and later ones cannot affect.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -22,9 +21,6 @@ import (
 	"llmtail/parsers/fact"
 	"llmtail/timing"
 )
-
-// Sessions yields each session's result with a horizon, as pipeline.Logs.Sessions does.
-type Sessions = iter.Seq2[*correlate.Result, fact.Time]
 
 // Job is one export.
 type Job struct {
@@ -67,7 +63,7 @@ func (j *Job) Reach() pipeline.Filter {
 }
 
 // Run exports the sessions and waits for every acknowledgement. If ctx ends, the rest counts as not delivered.
-func (j *Job) Run(ctx context.Context, sessions Sessions) *Summary {
+func (j *Job) Run(ctx context.Context, sessions pipeline.Results) *Summary {
 	summary := &Summary{}
 	send, wait := j.startSenders(ctx, summary)
 	encoder := emit.NewEncoder(j.Signals, j.Metrics.Host, send)
@@ -89,7 +85,7 @@ func (j *Job) Run(ctx context.Context, sessions Sessions) *Summary {
 }
 
 // Count is Run without the export. It also gives the retries that belong to no request, oldest first.
-func Count(sessions Sessions) (summary Summary, strays []correlate.Retry) {
+func Count(sessions pipeline.Results) (summary Summary, strays []correlate.Retry) {
 	for result := range sessions {
 		summary.add(result)
 		for _, retry := range result.Retries {

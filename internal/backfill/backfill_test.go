@@ -13,6 +13,7 @@ import (
 	"llmtail/emit/export"
 	"llmtail/emit/metrics"
 	"llmtail/emit/otlp"
+	"llmtail/internal/pipeline"
 	"llmtail/internal/terminal"
 	"llmtail/parsers/fact"
 )
@@ -22,7 +23,7 @@ var noon = fact.ParseTime("2026-03-10T12:00:00Z")
 func noVariables(string) string { return "" }
 
 // sessions have one request and one retry each.
-func sessions(count int) Sessions {
+func sessions(count int) pipeline.Results {
 	return func(yield func(*correlate.Result, fact.Time) bool) {
 		place := correlate.Place{Agent: "agent", Origin: &fact.Origin{}, Trace: correlate.TraceID{1}}
 		for i := range count {

@@ -16,7 +16,7 @@ import (
 )
 
 // aroundMidnight is a request each 100 s for two hours, with a retry 150 s before its end.
-func aroundMidnight(midnight fact.Time, filter pipeline.Filter) Sessions {
+func aroundMidnight(midnight fact.Time, filter pipeline.Filter) pipeline.Results {
 	return func(yield func(*correlate.Result, fact.Time) bool) {
 		place := correlate.Place{Agent: "agent", Origin: &fact.Origin{}, Trace: correlate.TraceID{1}}
 		for i := range 72 {

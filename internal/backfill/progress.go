@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"llmtail/correlate"
+	"llmtail/internal/pipeline"
 	"llmtail/internal/terminal"
 	"llmtail/parsers/fact"
 )
@@ -39,7 +40,7 @@ func (p *Progress) Reading(done, total int64) {
 }
 
 // Sending passes the sessions on, and shows how many of their requests have been taken.
-func (p *Progress) Sending(sessions Sessions) Sessions {
+func (p *Progress) Sending(sessions pipeline.Results) pipeline.Results {
 	if !p.screen.IsTerminal {
 		return sessions
 	}

@@ -5,9 +5,6 @@ import (
 	"llmtail/parsers/fact"
 )
 
-// maxAncestors ends a cycle of sub-agents, which only a damaged log can hold.
-const maxAncestors = 64
-
 func (s *sessions) link(child pileName, parent string) {
 	if child.Session == "" || parent == "" || parent == child.Session {
 		return
@@ -23,7 +20,7 @@ func (s *sessions) link(child pileName, parent string) {
 
 // topmost is a session's furthest ancestor. The links on the way count as touched.
 func (s *sessions) topmost(name pileName) pileName {
-	for range maxAncestors {
+	for range correlate.MaxAncestors {
 		key := name.storeKey()
 		link := s.store.Get(linkTable, key)
 		if link == nil {

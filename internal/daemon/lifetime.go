@@ -16,11 +16,10 @@ import (
 )
 
 const (
-	day = 24 * fact.Hour
 	// firstWindow is how far back a first start exports.
-	firstWindow = day
+	firstWindow = fact.Day
 	// floorAge is how long receipts and claims are kept, and sessionAge how long a session may rest and still go on.
-	floorAge, sessionAge = 30 * day, 90 * day
+	floorAge, sessionAge = 30 * fact.Day, 90 * fact.Day
 	// pruneBatch bounds the deletions of one step.
 	pruneBatch = 20_000
 	// shrinkSlack is the free space that is not worth rewriting the file for.
@@ -69,13 +68,13 @@ func beginLife(s *store.Store, now, since fact.Time) (lifetime, error) {
 // prune raises the floor once a day and forgets what lies below it. It reports whether it has finished.
 func (d *Daemon) prune(clock time.Time) (isDone bool) {
 	now := fact.TimeOf(clock)
-	if now.Add(day) < d.life.Pruned {
+	if now.Add(fact.Day) < d.life.Pruned {
 		d.Log.Warn("the clock was set back by over a day, so the state's floor moves back with it; requests from the last day may be sent again", "floor", d.life.Floor)
 		d.setFloor(min(d.life.Floor, now.Add(-firstWindow)))
 		d.life.Created, d.life.Pruned = min(d.life.Created, now), now
 		d.life.save(d.store)
 	}
-	if now < d.life.Pruned.Add(day) {
+	if now < d.life.Pruned.Add(fact.Day) {
 		return true
 	}
 	// Old requests that were read after a long downtime must leave first.

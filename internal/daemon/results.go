@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"slices"
 
 	"llmtail/correlate"
@@ -45,7 +44,7 @@ func (d *Daemon) show() error {
 	if len(all.Requests)+len(all.Retries) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(all.Requests, func(a, b correlate.Request) int { return cmp.Compare(a.End(), b.End()) })
+	all.SortRequests()
 	return d.Show(&all)
 }
 

@@ -38,7 +38,7 @@ func (s *sessions) shareOne(log *pile, near []*pile) {
 	var nearby []*correlate.Session
 	var counts []int
 	for _, p := range near {
-		if p.first <= last.Add(fact.Minute) && first <= p.last.Add(correlate.OpenWait) {
+		if correlate.MayShare(p.first, p.last, first, last) {
 			session := s.peek(p, first.Add(-correlate.OpenWait), last.Add(correlate.OpenWait))
 			nearby, counts = append(nearby, &session), append(counts, len(session.Facts))
 		}

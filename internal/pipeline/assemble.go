@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"slices"
+
+	"llmtail/correlate"
 )
 
 // assemble sorts blocks into sessions. The order in which the files were read does not matter.
@@ -32,9 +34,7 @@ func assemble(blocks []*block, parents map[sessionKey]string) []*session {
 }
 
 func topmost(key sessionKey, parents map[sessionKey]string) sessionKey {
-	// The bound ends a cycle, which only a damaged log can hold.
-	const maxAncestors = 64
-	for range maxAncestors {
+	for range correlate.MaxAncestors {
 		parent := parents[key]
 		if parent == "" {
 			break

@@ -71,7 +71,7 @@ func (p *packer) add(agent *parsers.Agent, f *fact.Fact) {
 
 func (b *openBlock) append(f *fact.Fact) {
 	b.data, b.count = b.encoder.Append(b.data, f), b.count+1
-	b.first, b.last = fact.Earlier(b.first, beginning(f)), max(b.last, f.Latest())
+	b.first, b.last = fact.Earlier(b.first, f.Beginning()), max(b.last, f.Latest())
 }
 
 func (p *packer) blockFor(key sessionKey) *openBlock {

@@ -57,7 +57,7 @@ func (r *replay) step(buffer *[]fact.Fact) *correlate.Result {
 	r.rest, r.horizon = settled.Rest, end
 	r.remember(settled.Receipts, end.Add(-correlate.ReplayHorizon))
 	for i := range r.rest.Facts {
-		r.horizon = min(r.horizon, beginning(&r.rest.Facts[i]))
+		r.horizon = min(r.horizon, r.rest.Facts[i].Beginning())
 	}
 	return r.release(&settled.Result, mark.Final || len(r.held.Requests)+len(r.held.Retries)+len(r.held.Tools) > maxHeld)
 }
@@ -79,7 +79,7 @@ func (r *replay) release(result *correlate.Result, holdsNothing bool) *correlate
 	hold(&r.held.Retries, &result.Retries, func(x *correlate.Retry) bool { return holds(&x.Place, x.At) })
 	hold(&r.held.Tools, &result.Tools, func(x *correlate.Tool) bool { return holds(&x.Place, x.End) })
 	hold(&r.held.Subagents, &result.Subagents, func(x *correlate.Group) bool { return holds(&x.Place, x.End) })
-	slices.SortStableFunc(result.Requests, func(a, b correlate.Request) int { return cmp.Compare(a.End(), b.End()) })
+	result.SortRequests()
 	return result
 }
 

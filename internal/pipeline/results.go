@@ -12,9 +12,12 @@ import (
 
 const forever = fact.Time(math.MaxInt64)
 
+// Results yields each result with a horizon, before which nothing in a later result ends.
+type Results = iter.Seq2[*correlate.Result, fact.Time]
+
 // Sessions correlates the sessions in the order of their starts. It can be called again. A result holds whole
-// prompts: all of a session's, unless it is very long. With it comes a horizon, before which nothing in a later result ends.
-func (l *Logs) Sessions(filter Filter) iter.Seq2[*correlate.Result, fact.Time] {
+// prompts: all of a session's, unless it is very long.
+func (l *Logs) Sessions(filter Filter) Results {
 	return func(yield func(*correlate.Result, fact.Time) bool) {
 		sessions := slices.DeleteFunc(slices.Clone(l.sessions), filter.rulesOut)
 		p := &pass{waiting: sessions, ahead: newAhead(sessions), claims: claims{}}

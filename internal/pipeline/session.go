@@ -105,7 +105,7 @@ func (w *windows) next(facts []fact.Fact) (_ []fact.Fact, end fact.Time) {
 	}
 	end, due := w.blocks[0].first, facts[:begin]
 	for i := range facts[begin:] {
-		if f := &facts[begin+i]; beginning(f) < end {
+		if f := &facts[begin+i]; f.Beginning() < end {
 			due = append(due, *f)
 		} else {
 			w.ahead = append(w.ahead, *f)
@@ -113,5 +113,3 @@ func (w *windows) next(facts []fact.Fact) (_ []fact.Fact, end fact.Time) {
 	}
 	return due, end
 }
-
-func beginning(f *fact.Fact) fact.Time { return fact.Earlier(f.NotBefore, f.Earliest()) }

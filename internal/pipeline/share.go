@@ -63,7 +63,7 @@ func (n *neighbourhood) addLoose(b *block) {
 }
 
 func (n *neighbourhood) shareOut(log *session) {
-	nearby := slices.DeleteFunc(n.files.Nearest(log.blocks[0].origin), func(s *session) bool { return !s.mayHear(log.first, log.last) })
+	nearby := slices.DeleteFunc(n.files.Nearest(log.blocks[0].origin), func(s *session) bool { return !correlate.MayShare(s.first, s.last, log.first, log.last) })
 	if len(nearby) == 0 {
 		for _, b := range log.blocks {
 			n.unowned.add(b)
@@ -86,21 +86,17 @@ func (n *neighbourhood) shareOut(log *session) {
 	}
 }
 
-func (s *session) mayHear(from, to fact.Time) bool {
-	return s.first <= to.Add(fact.Minute) && from <= s.last.Add(correlate.OpenWait)
-}
-
 // offer gives facts of one source to the sessions that they speak for.
 func (n *neighbourhood) offer(facts []fact.Fact, nearby []*session) {
 	var from, to fact.Time
 	for i := range facts {
-		from, to = fact.Earlier(from, beginning(&facts[i])), max(to, facts[i].Latest())
+		from, to = fact.Earlier(from, facts[i].Beginning()), max(to, facts[i].Latest())
 	}
 	var takers []*session
 	var unpacked []*correlate.Session
 	var counts []int
 	for _, s := range nearby {
-		if s.mayHear(from, to) {
+		if correlate.MayShare(s.first, s.last, from, to) {
 			known := s.around(from, to)
 			takers, unpacked, counts = append(takers, s), append(unpacked, &correlate.Session{ID: s.id, Facts: known}), append(counts, len(known))
 		}

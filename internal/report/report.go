@@ -14,11 +14,9 @@ import (
 	"llmtail/timing"
 )
 
-// Sessions is what pipeline.Logs gives without a filter. A prompt's time can only be split while it is whole.
-type Sessions = iter.Seq2[*correlate.Result, fact.Time]
-
 // Prompts yields each prompt of the sessions. Clone one to keep it.
-func Prompts(sessions Sessions) iter.Seq[*timing.Prompt] {
+// A prompt's time can only be split while it is whole, so no filter may have cut it.
+func Prompts(sessions pipeline.Results) iter.Seq[*timing.Prompt] {
 	return func(yield func(*timing.Prompt) bool) {
 		for result := range sessions {
 			prompts := timing.Prompts(result)

@@ -213,6 +213,9 @@ func (f *Fact) Latest() Time { return max(f.At, f.Start, f.FirstByte, f.FirstChu
 // Earliest is the first moment that the fact speaks of.
 func (f *Fact) Earliest() Time { return Earlier(Earlier(f.At, f.Start), f.End) }
 
+// Beginning is Earliest or, if that is earlier, the bound on a start that the source does not show.
+func (f *Fact) Beginning() Time { return Earlier(f.NotBefore, f.Earliest()) }
+
 // Origin is what a file's path tells about where its agent ran.
 type Origin struct {
 	// Path uses slashes. An archive counts as a folder, and a rotated file goes by its live name.

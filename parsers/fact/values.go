@@ -19,6 +19,7 @@ const (
 	Second Millis = 1000
 	Minute        = 60 * Second
 	Hour          = 60 * Minute
+	Day           = 24 * Hour
 )
 
 // TimeOf converts t. The zero time stays unknown.
