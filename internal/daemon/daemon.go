@@ -182,7 +182,11 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 	d.hasBacklog = d.sessions.settle(func(place *fact.Origin) bool { return !hasReadAll && d.mustWait(place, now) }, d.give)
 	d.encoder.Flush()
 	d.sessions.forgetIdle()
-	return hasReadAll && !d.hasBacklog && d.prune(now)
+	if !hasReadAll || d.hasBacklog {
+		return false
+	}
+	d.sessions.turns = nil
+	return d.prune(now)
 }
 
 // mustWait reports whether unread bytes could still tell of the requests from a place.

@@ -247,6 +247,21 @@ func TestDriftIsWarnedOfOnceAndCounted(t *testing.T) {
 	}
 }
 
+func TestABacklogStarvesNoSession(t *testing.T) {
+	r, early, late := newRig(t), newChat(1), newChat(2)
+	r.look()
+	r.daemon.stepItems = 1
+	r.daemon.readBudget *= 32
+	r.talk(early, "a")
+	r.talk(late, "b")
+	r.daemon.Rescan()
+	r.step()
+	r.append(early.name(), early.turn(r.clock, "c", 0))
+	r.daemon.Rescan()
+	r.step()
+	r.expectRequests("a", "b")
+}
+
 func TestTooManySessionsSettleEarlyAndOnlyForTheirOwner(t *testing.T) {
 	r, quiet := newRig(t), newChat(0)
 	r.look()

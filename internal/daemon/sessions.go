@@ -17,6 +17,9 @@ type sessions struct {
 	floor fact.Time
 	// filled lists the owners who have filled a step, latest last. They settle after the others.
 	filled []owner
+	// turns numbers the piles in the order of their latest turns since the daemon last caught up, so that a backlog starves none.
+	turns    map[*pile]int
+	lastTurn int
 }
 
 // receive takes a fact that was just read.
@@ -68,8 +71,15 @@ func (s *sessions) settle(mustWait func(*fact.Origin) bool, give func(*correlate
 		s.share(logs)
 	}
 	due := ready(func(p *pile) bool { return p.Log == "" && s.needsWork(p) })
-	slices.SortStableFunc(due, func(a, b *pile) int { return slices.Index(s.filled, a.owner()) - slices.Index(s.filled, b.owner()) })
+	slices.SortStableFunc(due, func(a, b *pile) int {
+		return cmp.Or(slices.Index(s.filled, a.owner())-slices.Index(s.filled, b.owner()), s.turns[a]-s.turns[b])
+	})
 	for _, p := range due {
+		if s.turns == nil || len(s.turns) > s.maxInUse {
+			s.turns = map[*pile]int{}
+		}
+		s.lastTurn++
+		s.turns[p] = s.lastTurn
 		// A huge inbox takes several rounds.
 		for again := true; again; again = p.hasNews {
 			if !give(s.settleOne(p)) {
