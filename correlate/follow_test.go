@@ -24,6 +24,7 @@ func TestWaits(t *testing.T) {
 		"the only source":               {[]builder{answered("events", 0, 900)}, 0},
 		"a source that has passed":      {[]builder{answered("events", 0, 900), presence("warnings", 0, 900)}, 0},
 		"a source that is behind":       {[]builder{answered("events", 0, 900), presence("batches", 0, 0)}, 10_000},
+		"a better source at the end":    {[]builder{answered("stdout", 0, 900), presence("events", 0, 950)}, 10_000},
 		"a source that would not tell":  {[]builder{answered("events", 0, 900), presence("debug", 0, 0)}, 0},
 		"a source with the start alone": {[]builder{answered("events", 0, 900), opened("stdout", 1).blind(), presence("stdout", 0, 5000)}, 10_000},
 		"a new session's blind source":  {[]builder{answered("stdout", 0, 900).blind()}, 10_000},

@@ -147,6 +147,8 @@ func (s *settling) awaitsSource(d *draft) bool {
 		}
 		// A source that is written late may date other records after the end before it tells of the request.
 		source := s.agent.Source(h.Source)
+		// One that ranks high is expected to give an account, even if this is its first.
+		h.HasAttempts = h.HasAttempts || slices.ContainsFunc(d.chains, func(c *chain) bool { return source.IdentityRank < c.source.IdentityRank })
 		return source.Batched && source.Sees&d.role != 0 || s.isBehind(h, d.role, d.to) || s.owesWarning(h, d)
 	})
 }
