@@ -31,7 +31,9 @@ type draft struct {
 	isRetryAnnounced bool
 	// hidesAttempts means that the last attempt may really be several.
 	hidesAttempts bool
-	isCopy        bool
+	// counted is how many of the first attempts a source that shows every retry saw to their end.
+	counted int
+	isCopy  bool
 
 	// marks are the starts of the prompt that this request opens.
 	marks  []*fact.Fact
@@ -65,6 +67,9 @@ func (s *settling) outline(d *draft) {
 	for i, f := range lead.attempts {
 		d.Attempts[i] = Attempt{Start: f.Start, End: f.End, Error: f.Error}
 		d.Attempts[i].takeDelay(f)
+		if f.Outcome != fact.Open && !lead.isBlind() {
+			d.counted = i + 1
+		}
 	}
 	d.Flags = lead.last().Flags & fact.StatedDuration
 	if d.hidesAttempts = lead.isBlind(); d.ending != lead {

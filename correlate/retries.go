@@ -23,7 +23,7 @@ func (s *settling) settleRetries(d *draft, isLastChance bool) {
 			retry.At = d.Attempts[i+1].Start
 		}
 		retry.At, retry.Parent = cmp.Or(retry.At, a.Start, d.from), d.ID
-		if !d.hidesAttempts || s.isWitnessed(d) {
+		if !d.hidesAttempts || i < d.counted || s.isWitnessed(d) {
 			retry.Number = fact.Some(int64(i + 1))
 		}
 		if s.past.left[retry.ID] || s.leftAsStray(retry.At, "") {

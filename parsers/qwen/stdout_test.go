@@ -106,6 +106,15 @@ func TestStdoutGivesAnOldChatFileItsTTFT(t *testing.T) {
 	}
 }
 
+func TestRetriesAreNumberedWhileTheRequestIsOpen(t *testing.T) {
+	got := parsertest.Result(t, qwen.Agent, logs(t,
+		chatPath, lines(user(0), failure(0, 100, 503), failure(2100, 2200, 503)),
+		containerPath, lines(initLine(0), delta(5000, "text", canary))))
+	if len(got.Requests) != 0 || len(got.Retries) != 2 || got.Retries[0].Number.Value != 1 || got.Retries[1].Number.Value != 2 {
+		t.Errorf("got %d requests and the retries %+v", len(got.Requests), got.Retries)
+	}
+}
+
 func TestStdoutWithoutStampsIsCounted(t *testing.T) {
 	_, bare, _ := strings.Cut(initLine(0), " F ")
 	if got := parsertest.Decode(t, agents, "out.jsonl", []byte(lines(bare))); !slices.Equal(got.Skipped, []parsers.Reading{parsers.Undated}) {
