@@ -13,7 +13,13 @@ import (
 type requestLog struct{}
 
 func isRequestLog(r *parsers.Record) bool {
-	return r.JSON.Get("system", "nodeVersion").IsString() && r.JSON.Get("request").IsObject()
+	system := r.JSON.Get("system")
+	if !system.IsObject() || !r.JSON.Get("request").IsObject() {
+		return false
+	}
+	// Someone who shares a log may have emptied what it says of their machine.
+	return system.Get("nodeVersion").IsString() ||
+		r.JSON.Get("timestamp").IsString() && (r.JSON.Get("response").IsObject() || r.JSON.Get("error").IsObject())
 }
 
 func (requestLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {

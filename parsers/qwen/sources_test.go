@@ -92,6 +92,8 @@ func TestRequestLogsAlone(t *testing.T) {
 		"4.json", requestLog(6000, mainPrompt, "", failed("400 "+canary))),
 		row{"attempt": 3, "session_id": session, "output_tokens": 60, "duration_ms": nil}, row{"attempt": 1, "status_code": 400})
 
+	expect(t, logs(t, "1.json", requestLog(100, mainPrompt, "", merged(answered(canary), object{"system": object{}}))), row{"output_tokens": 60})
+
 	// Without a context, the messages tell concurrent requests apart.
 	expect(t, logs(t,
 		"1.json", requestLog(100, "", "a", failed("503 busy")),
