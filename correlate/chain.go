@@ -31,6 +31,7 @@ func (c *chain) last() *fact.Fact  { return c.attempts[len(c.attempts)-1] }
 
 func (c *chain) isFinished() bool { return c.last().Outcome != fact.Open && c.last().End != 0 }
 
+// isBlind holds if the source would not show a retry, so that one attempt may stand for several.
 func (c *chain) isBlind() bool {
 	return slices.ContainsFunc(c.attempts, func(f *fact.Fact) bool { return f.Flags.Has(fact.Blind) })
 }
@@ -39,6 +40,7 @@ func (c *chain) failsNear(t fact.Time, window fact.Millis) bool {
 	return slices.ContainsFunc(c.attempts, func(f *fact.Fact) bool { return f.Outcome == fact.Failure && isWithin(f.End, t, window) })
 }
 
+// endsRequest holds for an attempt that no retry can follow.
 func endsRequest(f *fact.Fact) bool { return f.Outcome == fact.Success || f.Verdict == fact.Final }
 
 // chains links each source's attempts into requests.
@@ -72,11 +74,12 @@ func (s *settling) chains() []*chain {
 		}
 	}
 	for _, c := range chains {
-		s.measure(c)
+		s.setExtent(c)
 	}
 	return append(chains, s.past.chains()...)
 }
 
+// isSequel reports whether next is a retry of previous, which is the attempt before it in its lane.
 func (s *settling) isSequel(previous, next *fact.Fact) bool {
 	if endsRequest(previous) || recorded(next) > previous.Latest().Add(SequelWait) {
 		return false
@@ -97,11 +100,11 @@ func (s *settling) boundaryAfter(attempt *fact.Fact) *fact.Fact {
 		}
 		return nil
 	}
-	began := first(s.starts, attempt.Latest()+1, func(*fact.Fact) bool {
+	began := first(s.promptMarks, attempt.Latest()+1, func(*fact.Fact) bool {
 		// Side calls of one kind share a lane, and the agent drops a failed one when the person goes on.
 		return callerOf(attempt).isMain() || attempt.Role == fact.Side && attempt.Outcome == fact.Failure
 	})
-	ended := first(s.ends, attempt.Latest(), func(end *fact.Fact) bool {
+	ended := first(s.endMarks, attempt.Latest(), func(end *fact.Fact) bool {
 		return end.Thread == attempt.Thread && attempt.Role != fact.Side && !differ(end.Prompt, attempt.Prompt) && recorded(end) > attempt.NotBefore
 	})
 	if began == nil || ended != nil && recorded(ended) <= recorded(began) {
@@ -110,7 +113,8 @@ func (s *settling) boundaryAfter(attempt *fact.Fact) *fact.Fact {
 	return began
 }
 
-func (s *settling) measure(c *chain) {
+// setExtent finds the time that a chain covers, and how long its request may run on.
+func (s *settling) setExtent(c *chain) {
 	first, last := c.first(), c.last()
 	c.from = cmp.Or(first.Start, first.NotBefore, first.Earliest())
 	c.to = max(c.from, cmp.Or(last.End, last.Latest()))

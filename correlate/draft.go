@@ -161,7 +161,9 @@ func (s *settling) failedAttemptAt(d *draft, t fact.Time, status int) int {
 	best, bestDistance := -1, s.agent.NoteWindow+1
 	for i := range d.Attempts {
 		a, isFinal := &d.Attempts[i], i == len(d.Attempts)-1
-		if isFinal && (d.outcome == fact.Success || d.outcome == fact.Open && d.hidesAttempts) || differ(a.Error.Status, status) {
+		// A failure inside an open attempt that may be several is of one that has yet to be split off.
+		cannotBeIt := isFinal && (d.outcome == fact.Success || d.outcome == fact.Open && d.hidesAttempts)
+		if cannotBeIt || differ(a.Error.Status, status) {
 			continue
 		}
 		distance, isKnown := apart(a.End, t)

@@ -2,6 +2,7 @@ package correlate
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"llmtail/parsers/fact"
@@ -49,13 +50,13 @@ func (s *settling) settlePrompts() {
 		isOver := p.Began < max(lastMarked, s.prompts.unopened) || p.isEnded(s.agent.JoinWindow)
 		for j := range p.Threads {
 			t := &p.Threads[j]
-			s.leave(&t.group, &s.out.Subagents, t.isEnded(s.agent.JoinWindow), isCrowdedOut)
+			s.settleGroup(&t.group, &s.out.Subagents, t.isEnded(s.agent.JoinWindow), isCrowdedOut)
 			p.End = max(p.End, t.spanEnd())
 			isOver = isOver && (t.HasLeft || t.End == 0)
 		}
-		s.leave(&p.group, &s.out.Prompts, isOver, isCrowdedOut)
+		s.settleGroup(&p.group, &s.out.Prompts, isOver, isCrowdedOut)
 	}
-	if s.mark.Now != 0 {
+	if s.hasNextCall() {
 		s.remember(prompts)
 	}
 }
@@ -64,7 +65,8 @@ func (g *group) isEnded(window fact.Millis) bool {
 	return g.EndedAt != 0 && g.EndedAt.Add(window) >= g.End
 }
 
-func (s *settling) leave(g *group, to *[]Group, isOver, isCrowdedOut bool) {
+// settleGroup gives out a parent span once its wait has passed, which is short if the log shows that it is over.
+func (s *settling) settleGroup(g *group, to *[]Group, isOver, isCrowdedOut bool) {
 	wait := SequelWait
 	switch {
 	case g.isBusy:
@@ -95,7 +97,7 @@ func (g *group) spanEnd() fact.Time {
 
 // remember keeps the open prompts and the latest few, which later work may still join.
 func (s *settling) remember(prompts []*prompt) {
-	current := openAt(slices.DeleteFunc(slices.Clone(prompts), func(p *prompt) bool { return !p.IsMain }), 1<<62)
+	current := openAt(slices.DeleteFunc(slices.Clone(prompts), func(p *prompt) bool { return !p.IsMain }), math.MaxInt64)
 	s.memory.Prompts = nil
 	for i, p := range prompts {
 		if p.HasLeft && !p.isBusy && p != current && len(prompts)-i > maxPastPrompts {

@@ -18,7 +18,7 @@ func (s *settling) merge(chains []*chain) []*draft {
 		store[i].chains, c.draft = chains[i:i+1:i+1], &store[i]
 	}
 	for _, p := range s.pairs(chains) {
-		if a, b := p.a.draft, p.b.draft; a != b && canMerge(a, b, p.cost < 0) {
+		if a, b := p.a.draft, p.b.draft; a != b && canMerge(a, b, p.isProven()) {
 			for _, c := range b.chains {
 				c.draft = a
 			}
@@ -41,6 +41,8 @@ type pair struct {
 	// cost is lower for a better match, and negative where a response id proves it.
 	cost fact.Millis
 }
+
+func (p pair) isProven() bool { return p.cost < 0 }
 
 // pairs lists the chains that could be one request, best matches first.
 func (s *settling) pairs(chains []*chain) []pair {
@@ -77,6 +79,7 @@ func (c *chain) sharesSource(other *chain) bool {
 	}
 }
 
+// canMerge checks every chain of one draft against every chain of the other, since a match holds only for its own pair.
 func canMerge(a, b *draft, isProven bool) bool {
 	for _, x := range a.chains {
 		for _, y := range b.chains {
@@ -97,11 +100,7 @@ func (c *chain) sharesResponse(other *chain) bool {
 	return false
 }
 
-func differ[T comparable](a, b T) bool {
-	var unknown T
-	return a != b && a != unknown && b != unknown
-}
-
+// contradicts holds for two answers that cannot be the same one.
 func (c *chain) contradicts(other *chain) bool {
 	x, y := c.last(), other.last()
 	return x.Outcome == fact.Success && y.Outcome == fact.Success &&
@@ -119,6 +118,7 @@ func (s *settling) match(a, b *chain) (cost fact.Millis, isMatch bool) {
 		}
 	}
 	if a.sharesResponse(b) && b.from <= a.to.Add(window) {
+		// The cost so far is at most four windows, so this is negative.
 		return cost - 4*window - 1, true
 	}
 	if !a.mayBe(b.caller) || a.contradicts(b) {
@@ -162,6 +162,7 @@ func (s *settling) coincide(a, b *chain) bool {
 		// One source has seen the sequel of a failure, and the other not yet.
 		return true
 	default:
-		return endsAgree && (startsAgree && overlap > 0 && 4*overlap >= shorter || shorter == 0)
+		isInstant := shorter == 0
+		return endsAgree && (isInstant || startsAgree && overlap > 0 && 4*overlap >= shorter)
 	}
 }

@@ -33,41 +33,31 @@ func (s *settling) attachNotes() {
 	}
 }
 
-// A fit says how well a note suits a request. Only the best fits compete.
-type fit int
-
-const (
-	noFit fit = iota
-	// fitsSpan means that the note falls inside the request.
-	fitsSpan
-	// fitsEvent means that the request shows the very event that the note tells of.
-	fitsEvent
-	// fitsID means that they share a response id.
-	fitsID
-)
-
+// attach gives a note to the request that fits it best. If several fit as well, it is a doubt for each.
 func (s *settling) attach(note *fact.Fact, spans spanIndex) {
 	var takers []*draft
 	best := fitsSpan
-	for d := range spans.around(note.Earliest(), note.Latest(), max(s.agent.JoinWindow, s.agent.NoteWindow)) {
+	for d := range spans.around(note.Earliest(), note.Latest(), s.widestWindow()) {
 		if how := s.fit(note, d); how > best {
 			best, takers = how, append(takers[:0], d)
 		} else if how == best {
 			takers = append(takers, d)
 		}
 	}
-	if note.Kind == fact.Detail && note.End != 0 && len(takers) > 1 && (best == fitsID || note.Start == 0) {
+	goesByEnd := note.Kind == fact.Detail && note.End != 0 && (best == fitsID || note.Start == 0)
+	if goesByEnd && len(takers) > 1 {
 		takers = []*draft{slices.MinFunc(takers, func(a, b *draft) int {
 			return cmp.Compare(max(a.to-note.End, note.End-a.to), max(b.to-note.End, note.End-b.to))
 		})}
 	}
 
-	isWarning := note.Kind == fact.Failed && note.Verdict == fact.Retried
+	isWarning, isContested := note.Kind == fact.Failed && note.Verdict == fact.Retried, note.Flags.Has(fact.Contested)
 	switch {
-	case len(takers) == 1 && !note.Flags.Has(fact.Contested) && (best > fitsSpan || s.speaksFor(note, takers[0])):
+	case len(takers) == 1 && !isContested && (best > fitsSpan || s.speaksFor(note, takers[0])):
 		takers[0].notes = append(takers[0].notes, note)
 		return
-	case isWarning && best == fitsSpan && !note.Flags.Has(fact.Contested):
+	case isWarning && best == fitsSpan && !isContested:
+		// No request shows this failure, but the retry is a fact all the same.
 		s.strays = append(s.strays, note)
 	case len(takers) == 0 && !isWarning && s.waits(note.Seen.Add(SequelWait)):
 		// Its request may show only when it ends.
@@ -76,85 +66,6 @@ func (s *settling) attach(note *fact.Fact, spans spanIndex) {
 	for _, d := range takers {
 		d.doubts = append(d.doubts, note)
 	}
-}
-
-// speaksFor reports whether a note that merely falls inside a request can be taken as its own.
-// While a sub-agent works, calls that no source shows may be failing too.
-func (s *settling) speaksFor(note *fact.Fact, d *draft) bool {
-	return note.Kind != fact.Failed || d.isMain() || !callerOf(note).isVague() || s.agent.Source(note.Source).Witnesses&d.role != 0
-}
-
-func (s *settling) fit(note *fact.Fact, d *draft) fit {
-	if note.ResponseID != "" && note.Kind == fact.Detail {
-		return when(fitsID, d.hasResponse(note.ResponseID))
-	}
-	if !d.mayBe(callerOf(note)) || differ(note.Prompt, d.promptID()) {
-		return noFit
-	}
-	at, window := recorded(note), s.agent.NoteWindow
-	switch note.Kind {
-	case fact.Started:
-		hasStart := d.attemptStarting(at, window) >= 0
-		return max(when(fitsEvent, hasStart), when(fitsSpan, d.from <= at && at < d.lastPossibleRetry()))
-	case fact.Failed:
-		if s.failedAttemptAt(d, at, note.Error.Status) >= 0 || s.past.hasRetry(d, at, window) {
-			return fitsEvent
-		}
-		if note.Verdict == fact.Final {
-			return when(fitsSpan, d.outcome != fact.Success && d.from <= at && at <= d.until.Add(window))
-		}
-		return when(fitsSpan, s.reopens(note, d) || d.hidesAttempts && cmp.Or(d.Final().Start, d.from) <= at && at < d.lastPossibleRetry())
-	}
-	switch {
-	case note.Start != 0 && d.attemptStarting(note.Start, window) >= 0:
-		return fitsEvent
-	case note.End != 0:
-		return when(fitsEvent, d.outcome == fact.Success && isWithin(d.to, note.End, s.agent.JoinWindow))
-	default:
-		return when(fitsSpan, d.from <= at && at <= d.until)
-	}
-}
-
-// reopens reports whether a note shows that a request went on after the last failure that its chains tell of.
-func (s *settling) reopens(note *fact.Fact, d *draft) bool {
-	at := recorded(note)
-	return d.outcome == fact.Failure && d.ending != nil && !endsRequest(d.ending.last()) &&
-		s.agent.Source(note.Source).Witnesses&d.role != 0 && d.to.Add(s.agent.NoteWindow) < at && at < d.until
-}
-
-func when(how fit, holds bool) fit {
-	if holds {
-		return how
-	}
-	return noFit
-}
-
-func (d *draft) hasResponse(id string) bool {
-	return slices.ContainsFunc(d.chains, func(c *chain) bool {
-		return slices.ContainsFunc(c.attempts, func(f *fact.Fact) bool { return f.ResponseID == id })
-	})
-}
-
-// attemptStarting finds the attempt that began nearest t, or -1.
-func (d *draft) attemptStarting(t fact.Time, window fact.Millis) int {
-	best := -1
-	for i := range d.Attempts {
-		if distance, isKnown := apart(d.Attempts[i].Start, t); isKnown && distance <= window {
-			best, window = i, distance
-		}
-	}
-	return best
-}
-
-// lastPossibleRetry is the moment after which the request was surely on its last attempt.
-func (d *draft) lastPossibleRetry() fact.Time {
-	if !d.isFinished() || !d.isConcluded {
-		return d.until
-	}
-	if d.outcome == fact.Success {
-		return fact.Earlier(d.ending.last().FirstChunk, d.to)
-	}
-	return d.to
 }
 
 func (d *draft) notesOf(kind fact.Kind) []*fact.Fact {
@@ -191,9 +102,16 @@ func (s *settling) applyStarts(d *draft) {
 		}
 		return
 	}
-	if !d.hidesAttempts && s.agent.Source(starts[0].Source).TimingRank > d.chains[0].source.TimingRank && d.chains[0].first().Start != 0 && !d.chains[0].isBlind() {
+	best := d.chains[0]
+	knowsBetter := best.source.TimingRank < s.agent.Source(starts[0].Source).TimingRank && best.first().Start != 0 && !best.isBlind()
+	if knowsBetter && !d.hidesAttempts {
 		return
 	}
+	d.layOutAnew(starts)
+}
+
+// layOutAnew makes an attempt of each start. The last known attempt stays the last, and each other goes to the latest start before its end.
+func (d *draft) layOutAnew(starts []*fact.Fact) {
 	known := d.Attempts
 	d.Attempts = make([]Attempt, len(starts))
 	for i, note := range starts {
@@ -224,15 +142,18 @@ func (s *settling) applyFailures(d *draft) {
 		i := s.failedAttemptAt(d, at, note.Error.Status)
 		switch {
 		case note.Verdict == fact.Final && (i < 0 || i == final):
+			// The agent gave up.
 			if !d.isFinished() {
 				d.outcome, d.to = fact.Failure, at
 			}
 			d.Final().takeFailure(note, at)
 			d.isConcluded = true
 		case i >= 0 && (!d.hidesAttempts || i == final || previous == nil || previous.Source != note.Source):
+			// The attempt is known already. A second warning from the source that split it off is of another one.
 			d.Attempts[i].takeFailure(note, at)
 			d.isRetryAnnounced = d.isRetryAnnounced || i == final && note.Verdict == fact.Retried
 		case d.hidesAttempts && note.Verdict == fact.Retried:
+			// Only the warning shows this attempt.
 			failed := Attempt{Start: d.Final().Start}
 			failed.takeFailure(note, at)
 			d.Final().Start = failed.nextStart()

@@ -87,6 +87,7 @@ func openAt(prompts []*prompt, t fact.Time) *prompt {
 }
 
 // find is the prompt that work at t belongs to, or nil if it begins one of its own.
+// It goes by the prompt's id, then by a sub-agent that is still running, then by the time.
 func (x *promptIndex) find(who caller, id string, t fact.Time) *prompt {
 	if p := openAt(x.byID[id], t); p != nil && (who.thread == "" || p.IsMain) {
 		if current := openAt(x.main, t); !who.isMain() || current == nil || current.Prompt != "" {
@@ -128,23 +129,23 @@ func (s *settling) placeInPrompts() {
 		x.add(&p)
 	}
 	s.shareOutMarks()
-	ends := s.ends
+	ends := s.endMarks
 	for _, d := range s.drafts {
 		for ; len(ends) > 0 && recorded(ends[0]) < d.from; ends = ends[1:] {
-			s.end(ends[0])
+			s.noteEnd(ends[0])
 		}
 		if d.receipt == nil && !d.isCopy {
 			s.place(d)
 		}
 	}
 	for _, end := range ends {
-		s.end(end)
+		s.noteEnd(end)
 	}
 }
 
 // shareOutMarks gives each start of a prompt to the first main request that outlasts it.
 func (s *settling) shareOutMarks() {
-	marks, named := s.starts, map[string][]*fact.Fact{}
+	marks, named := s.promptMarks, map[string][]*fact.Fact{}
 	for _, d := range s.drafts {
 		if !d.isMain() {
 			continue
@@ -237,8 +238,8 @@ func (s *settling) newPrompt(d *draft) *prompt {
 	return p
 }
 
-// end notes the end of a prompt or a sub-agent.
-func (s *settling) end(f *fact.Fact) {
+// noteEnd records the end of a prompt or a sub-agent.
+func (s *settling) noteEnd(f *fact.Fact) {
 	x, at := &s.prompts, recorded(f)
 	var g *group
 	if p := x.byThread[f.Thread]; p != nil {

@@ -68,7 +68,7 @@ func (s *settling) giveOutRetry(retry Retry, source string) {
 	if retry.Parent == 0 {
 		s.past.addStray(retry.At, source)
 	}
-	if s.mark.Now == 0 {
+	if !s.hasNextCall() {
 		return
 	}
 	receipt := Receipt{ID: retry.ID, End: retry.At, kind: retryReceipt, request: retry.Parent}

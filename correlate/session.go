@@ -3,9 +3,18 @@
 // Settle is a pure function. A backfill calls it once for each session. A follower stores the
 // Session that it returns, adds new facts and calls it again.
 //
-// The attempts of each source are linked into chains, chains that tell of one request are merged into
-// a draft, and notes are attached. Each draft takes every field from its best evidence and is placed in
-// a prompt. What need wait no longer then leaves.
+// Its steps, in order:
+//
+//   - past.go loads the receipts of what has already left, so that late evidence adds nothing twice.
+//   - chain.go links each source's attempts into chains. A chain is one source's account of one request.
+//   - merge.go gathers the chains that tell of one request into a draft, and draft.go lays out its attempts.
+//   - notes.go attaches the notes: starts, failures and details, which enrich a request but cannot make one.
+//   - resolve.go and stream.go take every other field from its best evidence.
+//   - copies.go drops what a fork repeats, and prompts.go places each request in its prompt.
+//   - requests.go, retries.go, tools.go and groups.go give out what need wait no longer, by the rules in
+//     waits.go. That is said to leave. The facts of the rest are kept for the next call.
+//
+// There are two clocks. What facts tell is dated on the log's clock. Waits run on llmtail's, from a fact's Seen.
 package correlate
 
 import "llmtail/parsers/fact"

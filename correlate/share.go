@@ -131,7 +131,7 @@ func (n *neighbour) fit(f *fact.Fact) (best fit) {
 		spans := indexSpans(s.merge(s.chains()))
 		n.spans = &spans
 	}
-	for d := range n.spans.around(f.Earliest(), f.Latest(), max(s.agent.JoinWindow, s.agent.NoteWindow)) {
+	for d := range n.spans.around(f.Earliest(), f.Latest(), s.widestWindow()) {
 		switch {
 		case f.Kind != fact.Attempt:
 			best = max(best, s.fit(f, d))

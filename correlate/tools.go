@@ -40,7 +40,7 @@ func (s *settling) settleTools() {
 			g.Touched = max(g.Touched, f.Seen)
 		}
 		s.out.Tools = append(s.out.Tools, tool)
-		if s.mark.Now != 0 {
+		if s.hasNextCall() {
 			summary := fact.Fact{Kind: fact.Tool, Source: f.Source, Key: f.Key, At: f.At, Start: f.Start, End: f.End}
 			s.out.Receipts = append(s.out.Receipts, Receipt{ID: tool.ID, End: tool.End, kind: toolReceipt, summary: summary})
 		}
@@ -74,14 +74,15 @@ func (s *settling) isSameCall(a, b *fact.Fact) bool {
 }
 
 func (s *settling) toolWaits(f *fact.Fact, p *prompt) bool {
-	if s.mark.Final {
+	if s.watermark.Final {
 		return false
 	}
 	if s.waits(f.Seen) {
 		// A replay of old logs reads ahead of its clock.
 		return true
 	}
-	if p != nil && !p.isFixed || s.prompts.unopened != 0 && s.prompts.unopened <= f.Earliest() && f.Thread == "" {
+	isInUnopenedPrompt := f.Thread == "" && s.prompts.unopened != 0 && s.prompts.unopened <= f.Earliest()
+	if isInUnopenedPrompt || p != nil && !p.isFixed {
 		// The request that called it has not left yet.
 		return s.waits(f.Seen.Add(SequelWait + SourceWait))
 	}
