@@ -70,6 +70,18 @@ logs:
       - {cwd: "*", type: session, version: "*", id: "*", $stamp: "*"}
       - {message.api: "*", message.stopReason: "*", type: [message_start, message_update, message_end]}
     rules:
+      - match: {type: session}
+        remember: {session_id: id, project: cwd, began: time(timestamp), answering: null, ended: null, shared: null}
+      # Only the first line of a run names its session. Once answers overlap, several runs share the log.
+      - match: {$began: "*", type: [message_start, message_update, message_end], message.role: assistant}
+        if: message.timestamp != $answering && ($answering != nil || message.timestamp < ($ended ?? $began))
+        remember: {shared: true}
+      - match: {$shared: "*"}
+        event: skip
+      - match: {type: message_start, message.role: assistant}
+        remember: {answering: message.timestamp}
+      - match: {type: message_end, message.role: assistant}
+        remember: {answering: null, ended: message.timestamp}
       - match: {type: message_update, assistantMessageEvent.type: [text_delta, toolcall_delta]}
         event: chunk
         text: assistantMessageEvent.delta
@@ -78,8 +90,6 @@ logs:
         reasoning: assistantMessageEvent.delta
       - match: {type: message_update, assistantMessageEvent.type: toolcall_start}
         event: chunk
-      - match: {type: session}
-        remember: {session_id: id, project: cwd}
       - match: {type: message_end, message.role: user}
         event: prompt
         time: message.timestamp

@@ -60,7 +60,7 @@ func (p *parser) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 			explainer.Explain(p.explanation())
 		}
 		result := p.apply()
-		if result == parsers.Copied {
+		if p.rule.event == copyEvent || p.rule.event == skipEvent {
 			return result
 		}
 		if !reading.IsLoss() {
@@ -125,6 +125,8 @@ func (p *parser) apply() parsers.Reading {
 		return parsers.Understood
 	case copyEvent:
 		return parsers.Copied
+	case skipEvent:
+		return parsers.Incomplete
 	case answerEvent:
 		p.out.Answer(p.keep(version))
 		return parsers.Understood

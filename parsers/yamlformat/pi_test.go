@@ -1,12 +1,14 @@
 package yamlformat_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"llmtail/internal/corpus"
 	"llmtail/parsers"
+	"llmtail/parsers/fact"
 	"llmtail/parsers/parsertest"
 )
 
@@ -91,3 +93,26 @@ func TestPiLocations(t *testing.T) {
 }
 
 func FuzzPi(f *testing.F) { parsertest.Fuzz(f, shipped(f, "pi")) }
+
+func TestPiRunsThatShareALogAreNotMixed(t *testing.T) {
+	line := func(ms int, record string) string {
+		return fmt.Sprint(fact.Time(1_798_900_000_000+ms), " stdout F ", record)
+	}
+	header := func(ms int, id string) string {
+		return line(ms, fmt.Sprintf(`{"type":"session","version":3,"id":%q,"cwd":"/p","timestamp":"%v"}`, id, fact.Time(1_798_900_000_000+ms)))
+	}
+	message := func(ms int, stage string, start int) string {
+		return line(ms, fmt.Sprintf(`{"type":"message_%s","message":{"role":"assistant","stopReason":"stop","timestamp":%d}}`, stage, 1_798_900_000_000+start))
+	}
+	alone := []string{header(9000, "c"), message(9200, "start", 9100), message(9900, "end", 9100)}
+	for name, lines := range map[string][]string{
+		"answers overlap":        {header(0, "a"), header(5, "b"), message(200, "start", 100), message(300, "start", 150), message(800, "end", 100), message(900, "end", 150)},
+		"a run begins meanwhile": {header(0, "a"), message(200, "start", 100), header(500, "b"), message(800, "end", 100)},
+		"a run was killed":       {header(0, "a"), message(200, "start", 100)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := parsertest.Files{"log": parsertest.Lines(slices.Concat(lines, alone)...)}
+			parsertest.Expect(t, parsertest.Rows(t, shipped(t, "pi"), files), corpus.Row{"session_id": "c", "duration_ms": 800})
+		})
+	}
+}

@@ -59,11 +59,12 @@ const (
 	toolEndEvent
 	answerEvent
 	copyEvent
+	skipEvent
 
 	eventCount
 )
 
-var eventNames = [eventCount]string{"", "request", "chunk", "retry", "end", "prompt", "prompt_end", "tool_start", "tool_end", "answer", "copy"}
+var eventNames = [eventCount]string{"", "request", "chunk", "retry", "end", "prompt", "prompt_end", "tool_start", "tool_end", "answer", "copy", "skip"}
 
 // eventFields lists what each event reads besides the labels and the time.
 var eventFields = [eventCount][]field{
