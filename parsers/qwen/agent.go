@@ -26,7 +26,7 @@ var Agent = &parsers.Agent{
 			{Name: "debug", TimingRank: 5, IdentityRank: 5},
 			{Name: "v1-segments", TimingRank: 6, IdentityRank: 6, Sees: fact.Main | fact.Subagent},
 			{Name: "v1-stdout", TimingRank: 7, IdentityRank: 8, Sees: fact.Main, Witnesses: fact.Main},
-			{Name: "v1-transcript", TimingRank: 8, IdentityRank: 7, Sees: fact.Main},
+			{Name: "v1-transcript", TimingRank: 8, IdentityRank: 7, Sees: fact.Main | fact.Subagent},
 		},
 	},
 	Formats:   formats,
@@ -87,7 +87,7 @@ var formats = []*parsers.Format{
 		Guide: parsers.Guide{
 			Where:      "~/.qwen/logs/sessions/*/*/segments/*.jsonl",
 			Gives:      strings.Fields("duration_ms"),
-			BlindSpots: "Written by the 1.0 engine. It shows no retry and no chunk.",
+			BlindSpots: "Written by the 1.0 engine. It shows no retry, no chunk, and nothing of sub-agents that overlap.",
 		},
 	},
 	{

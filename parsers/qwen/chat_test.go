@@ -103,6 +103,10 @@ func TestChatChainsAttempts(t *testing.T) {
 			[]string{response(0, 500, noText, noTTFT, subagent("a", 1)), response(2500, 3000, noText, noTTFT, subagent("a", 1)), toolCall(0, 3100, "agent")},
 			[]row{{"attempt": 2, "success": false}},
 		},
+		"so is reasoning alone that nothing counts": {
+			[]string{response(0, 500, noText, object{"auth_type": "anthropic"}), response(2500, 3000), assistant(3001, textPart)},
+			[]row{{"attempt": 2}},
+		},
 		"so is one in 0.8": {
 			[]string{response(0, 500, dump, noTTFT), response(1000, 1500, dump, noTTFT), assistant(1501, textPart)},
 			[]row{{"attempt": 2}},

@@ -20,8 +20,8 @@ const (
 // compression opens the prompt id of a history compression, which goes on with its time.
 const compression = "compress-"
 
-// The 0.x releases whose events first have a TTFT, and a tool call's id.
-const ttftRelease, callIDRelease = 21, 24
+// The 0.x releases that first log a TTFT in events, retries on stdout, and a tool call's id.
+const ttftRelease, retryLineRelease, callIDRelease = 21, 23, 24
 
 func isAtLeast(version string, release int64) bool {
 	major, rest, _ := strings.Cut(version, ".")
@@ -103,8 +103,10 @@ func provider(authType string) string {
 
 // answer is what an api_response says of its content.
 type answer struct {
-	ttft                 fact.Number
-	hasText, hasThoughts bool
+	ttft    fact.Number
+	hasText bool
+	// mayHaveThoughts is always set for the Anthropic protocol, which does not count them.
+	mayHaveThoughts bool
 	// holdsCalls means that the protocol's client shows tool calls only when the stream is over.
 	holdsCalls bool
 }
@@ -120,10 +122,10 @@ func readOutcome(f *fact.Fact, kind string, event jsonview.Value) answer {
 		event.Get("output_token_count"), event.Get("total_token_count"))
 	protocol := event.Get("auth_type").Peek()
 	a := answer{
-		holdsCalls:  protocol == "openai" || protocol == "qwen-oauth" || protocol == "anthropic",
-		ttft:        event.Get("ttft_ms").Count(),
-		hasText:     isAnswerText(event.Get("response_text").Peek()),
-		hasThoughts: event.Get("thoughts_token_count").Int() > 0,
+		holdsCalls:      protocol == "openai" || protocol == "qwen-oauth" || protocol == "anthropic",
+		ttft:            event.Get("ttft_ms").Count(),
+		hasText:         isAnswerText(event.Get("response_text").Peek()),
+		mayHaveThoughts: event.Get("thoughts_token_count").Int() > 0 || protocol == "anthropic",
 	}
 	setTTFT(f, a.ttft, a.hasText)
 	return a
@@ -135,7 +137,7 @@ func isAnswerText(text string) bool {
 }
 
 // mayBeEmpty reports that the answer could be nothing, or reasoning alone, which the agent asks for again.
-func (a answer) mayBeEmpty() bool { return !a.hasText && (!a.ttft.Known || a.hasThoughts) }
+func (a answer) mayBeEmpty() bool { return !a.hasText && (!a.ttft.Known || a.mayHaveThoughts) }
 
 // setTTFT dates the first chunk, unless it may be a tool call that was held until the stream ended.
 // One that lies beyond the end is left for timing to drop and count.

@@ -108,12 +108,35 @@ func TestRequestLogsAlone(t *testing.T) {
 		row{"success": false}, row{"attempt": 1})
 }
 
-func TestV1Segments(t *testing.T) {
-	segment := func(at int, kind string, data object) string {
-		return encode(object{"ts": stamp(at), "seq": at, "level": "info", "type": kind, "turn_id": "t", "tool_call_id": "c", "data": data})
+const segmentsPath = "sessions/p/" + session + "/segments/run.jsonl"
+
+func segment(at int, kind string, data object) string {
+	return encode(object{"ts": stamp(at), "seq": at, "level": "info", "type": kind, "turn_id": "t", "tool_call_id": "c", "data": data})
+}
+
+func TestV1Subagents(t *testing.T) {
+	begin := func(at int) string {
+		return lines(segment(at, "turn.started", object{"is_subagent": true}), segment(at, "loop.iteration.started", object{"model": "openai/qwen3"}))
 	}
+	end := func(at int) string {
+		return lines(segment(at, "loop.iteration.finished", object{"reason": "end_turn"}), segment(at, "turn.finished", object{"reason": "end_turn"}))
+	}
+	transcript := func(id string, from, to, output int, stopReason any) string {
+		own := object{"isSidechain": true, "agentId": id, "businessIdentity": object{}}
+		message := object{"id": id, "model": "qwen3", "content": []object{textPart}, "stop_reason": stopReason, "usage": object{"output_tokens": output}}
+		return lines(record(from, "user", own), record(to, "assistant", merged(own, object{"message": message})))
+	}
+	expect(t, logs(t,
+		segmentsPath, begin(0)+end(1000)+begin(5000)+begin(5100)+end(6000)+end(9000),
+		"a.jsonl", transcript("a", 0, 1020, 10, "end_turn"), "b.jsonl", transcript("b", 5000, 9020, 20, "end_turn"), "c.jsonl", transcript("c", 5100, 6020, 0, nil)),
+		row{"subagent": "a", "duration_ms": 1000, "output_tokens": 10},
+		row{"subagent": "c", "duration_ms": nil, "success": false},
+		row{"subagent": "b", "duration_ms": nil, "output_tokens": 20})
+}
+
+func TestV1Segments(t *testing.T) {
 	start, call := segment(0, "loop.iteration.started", object{"model": "openai/org/qwen3"}), object{"tool_name": "Read", "args": canary}
-	play(t, "sessions/p/"+session+"/segments/run.jsonl", map[string]scenario{
+	play(t, segmentsPath, map[string]scenario{
 		"ends at the last call": {
 			[]string{start, segment(500, "tool.requested", call), segment(900, "tool.requested", call), segment(9000, "loop.iteration.finished", object{})},
 			[]row{{"duration_ms": 900, "model": "org/qwen3", "session_id": session, "prompt_id": "t", "attempt": nil}},

@@ -105,12 +105,14 @@ func (p *stdout) assistant(s *stream, message jsonview.Value, at fact.Time, out 
 	tokens := usage(used.Get("input_tokens"), used.Get("cache_read_input_tokens"), used.Get("output_tokens"), used.Get("total_tokens"))
 	report, isError := errorReport(message)
 	isError = isError && len(s.Calls) == 0 && (s.Suspect != 0 || s.LastChunk == 0)
+	// Before the retry lines came, the usage of a rejected answer stayed on until the error that ended its retries.
+	mayBeStale := isError && s.Suspect != 0 && !isAtLeast(s.Version, retryLineRelease)
 	switch {
 	case isError && isRejection(report):
 		// This report carries the usage of the answer that was rejected.
 		s.Attempt.Error = fact.Rejected
 		s.finish(fact.Failure, cmp.Or(s.Suspect, at), out)
-	case tokens.Output.Known || tokens.Input.Known || len(s.Calls) > 0:
+	case (tokens.Output.Known || tokens.Input.Known) && !mayBeStale || len(s.Calls) > 0:
 		out.Answer(s.Version)
 		p.succeed(s, tokens, at, out)
 	case isError:

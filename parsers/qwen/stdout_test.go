@@ -56,6 +56,14 @@ func TestStdoutAlone(t *testing.T) {
 			[]string{initLine(0), retry, delta(3000, "text", empty), block(3001, 60, textBlock(empty)), result(3002)},
 			[]row{{"success": false, "duration_ms": 3000, "first_output_ms": nil, "output_tokens": nil}},
 		},
+		"an old version's error with a rejected answer's usage": {
+			[]string{strings.Replace(initLine(0), "0.24.4", "0.15.10", 1), delta(3000, "text", refused), block(3001, 60, textBlock(refused))},
+			[]row{{"success": false, "status_code": 400, "output_tokens": nil}},
+		},
+		"an answer that is only a quoted error": {
+			[]string{initLine(0), delta(300, "text", quoted), block(301, 60, textBlock(quoted))},
+			[]row{{"success": true, "output_tokens": 60}},
+		},
 		"an answer that quotes an error": {
 			[]string{initLine(0), delta(300, "text", quoted), block(301, 0, textBlock(quoted)), callStart(900), block(901, 60, callBlock)},
 			[]row{{"success": true, "first_output_ms": 300, "duration_ms": 900}},
@@ -126,6 +134,7 @@ func TestV1StdoutAlone(t *testing.T) {
 	start := printed(0, object{"type": "system", "subtype": "init", "protocol_version": "1.5.0", "model": "qwen3"})
 	retry := printed(500, object{"type": "system", "subtype": "api_retry", "attempt": 1, "error_status": 429, "retry_delay_ms": 1000})
 	lateResult := strings.Replace(toolResult(1400), "{", `{"timestamp":"`+stamp(1100)+`",`, 1)
+	cut := printed(700, object{"type": "assistant", "message": object{"model": "<synthetic>", "content": []object{textBlock("Model response interrupted.")}}})
 	refusal := printed(700, object{"type": "assistant", "message": object{
 		"model": "<synthetic>", "content": []object{textBlock("inference.chatCompletions.stream: HTTP 400: " + canary)},
 	}})
@@ -137,6 +146,10 @@ func TestV1StdoutAlone(t *testing.T) {
 		"a late result": {
 			[]string{start, callStart(900), block(901, 0, callBlock), stop(910), lateResult, delta(2000, "text", canary), stop(2010)},
 			[]row{{"duration_ms": 900}, {"duration_ms": 900, "attempt": 1}},
+		},
+		"a cut, and the answer that goes on from it": {
+			[]string{start, delta(200, "text", canary), cut, delta(1500, "text", canary), stop(1510)},
+			[]row{{"success": false, "duration_ms": 700}, {"success": true, "duration_ms": nil}},
 		},
 		"a refusal": {[]string{start, refusal, result(710)}, []row{{"success": false, "status_code": 400, "duration_ms": 700}}},
 	})

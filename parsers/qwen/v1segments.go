@@ -20,8 +20,29 @@ type v1Segments struct {
 
 type turn struct {
 	ID      string
-	Thread  string    `json:",omitzero"`
 	Attempt fact.Fact `json:",omitzero"`
+	// Subagents counts those at work. They all log under one turn id, so once several
+	// have overlapped, IsCrowded says that no record can be told from another's.
+	Subagents int  `json:",omitzero"`
+	IsCrowded bool `json:",omitzero"`
+}
+
+// own says whose a fact of the turn is. A sub-agent's id comes from its transcript.
+func (t *turn) own(f *fact.Fact) {
+	if t.Subagents > 0 {
+		f.Role, f.Prompt = fact.Subagent, ""
+	}
+}
+
+func (t *turn) addSubagent(out *parsers.Output) {
+	if t.Subagents++; t.Subagents == 1 {
+		return
+	}
+	if a := &t.Attempt; a.Kind != 0 {
+		a.Outcome = fact.Void
+		out.Emit(a)
+	}
+	t.Attempt, t.IsCrowded = fact.Fact{}, true
 }
 
 func hasSegmentShape(record jsonview.Value) bool {
@@ -65,7 +86,7 @@ func (p *v1Segments) Parse(r *parsers.Record, out *parsers.Output) parsers.Readi
 		}
 	case "turn.started":
 		if t := p.turn(f.Prompt); data.Get("is_subagent").IsTrue() {
-			t.Thread = t.ID
+			t.addSubagent(out)
 		} else {
 			f.Kind = fact.Prompt
 			out.Emit(&f)
@@ -80,13 +101,21 @@ func (p *v1Segments) Parse(r *parsers.Record, out *parsers.Output) parsers.Readi
 		out.Answer(p.Version)
 		p.turn(f.Prompt).settle(f.At, data, out)
 	case "turn.finished":
-		t := p.turn(f.Prompt)
-		t.settle(f.At, data, out)
-		p.Turns = slices.DeleteFunc(p.Turns, func(other *turn) bool { return other == t })
-		f.Kind, f.Thread = fact.Ended, t.Thread
-		out.Emit(&f)
+		p.finish(f, data, out)
 	}
 	return parsers.Understood
+}
+
+func (p *v1Segments) finish(f fact.Fact, data jsonview.Value, out *parsers.Output) {
+	t := p.turn(f.Prompt)
+	t.settle(f.At, data, out)
+	if t.Subagents == 0 {
+		f.Kind = fact.Ended
+		out.Emit(&f)
+	}
+	if t.Subagents--; t.Subagents <= 0 {
+		p.Turns = slices.DeleteFunc(p.Turns, func(other *turn) bool { return other == t })
+	}
 }
 
 func (p *v1Segments) turn(id string) *turn {
@@ -102,7 +131,11 @@ func (p *v1Segments) turn(id string) *turn {
 
 func (p *v1Segments) start(f fact.Fact, r *parsers.Record, out *parsers.Output) {
 	t := p.turn(f.Prompt)
-	f.Kind, f.Thread, f.Start, f.Flags = fact.Attempt, t.Thread, f.At, fact.Blind
+	if t.IsCrowded {
+		return
+	}
+	t.own(&f)
+	f.Kind, f.Start, f.Flags = fact.Attempt, f.At, fact.Blind
 	f.Key = fact.KeyOf(r.JSON.Get("loop_id").Peek()).With(int64(f.At))
 	f.Version, f.Project, f.Model = p.Version, p.Project, r.JSON.Get("data", "model").Name()
 	if api, model, ok := strings.Cut(f.Model, "/"); ok {
@@ -119,7 +152,8 @@ func (p *v1Segments) request(f fact.Fact, record jsonview.Value, out *parsers.Ou
 		a.Outcome, a.End, a.Hold = fact.Success, f.At, resendHold
 		out.Emit(a)
 	}
-	f.Kind, f.Thread, f.Start, f.Key = fact.Tool, t.Thread, f.At, fact.KeyOf(record.Get("tool_call_id").Peek())
+	t.own(&f)
+	f.Kind, f.Start, f.Key = fact.Tool, f.At, fact.KeyOf(record.Get("tool_call_id").Peek())
 	nameTool(&f, record.Get("data", "tool_name").Name())
 	if len(p.Calls) == maxCalls {
 		p.Calls = slices.Delete(p.Calls, 0, 1)
@@ -152,6 +186,8 @@ func (t *turn) settle(at fact.Time, data jsonview.Value, out *parsers.Output) {
 		switch {
 		case strings.Contains(reason, "error"):
 			f.Error = v1Error(data.Get("error").Text())
+		case reason == "continue_after_interruption":
+			f.Error = fact.BrokenStream
 		case strings.Contains(reason, "abort") || strings.Contains(reason, "cancel") || strings.Contains(reason, "interrupt"):
 			f.Error = fact.Interrupted
 		default:

@@ -80,7 +80,11 @@ func (*v1Stdout) event(s *stream, event jsonview.Value, at fact.Time, out *parse
 
 func (*v1Stdout) assistant(s *stream, message jsonview.Value, at fact.Time, out *parsers.Output) {
 	if message.Get("model").Text() == syntheticModel {
-		if text := message.Get("content").First().Get("text").Peek(); strings.HasPrefix(text, "inference.") || statusWithin(text) != 0 {
+		switch text := message.Get("content").First().Get("text").Peek(); {
+		case strings.HasPrefix(text, "Model response interrupted.") && s.isOpen():
+			s.Attempt.Error, s.Stopped = fact.BrokenStream, true
+			s.finish(fact.Failure, at, out)
+		case strings.HasPrefix(text, "inference.") || statusWithin(text) != 0:
 			s.resume(at, out)
 			s.Attempt.Error, s.Stopped = v1Error(text), true
 			s.finish(fact.Failure, at, out)

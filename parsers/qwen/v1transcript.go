@@ -10,7 +10,8 @@ import (
 // syntheticModel marks a message that the 1.0 engine wrote itself.
 const syntheticModel = "<synthetic>"
 
-// v1Transcript reads the transcript of the 1.0 engine for its tokens. It dates only the ends, and those late.
+// v1Transcript reads a transcript of the 1.0 engine, a session's or a sub-agent's, for its tokens.
+// It dates only the ends, and those late.
 type v1Transcript struct {
 	Prompt, Model string `json:",omitzero"`
 	// Asked is when the conversation last passed to the model.
@@ -39,11 +40,13 @@ func (p *v1Transcript) Parse(r *parsers.Record, out *parsers.Output) parsers.Rea
 		return parsers.Foreign
 	}
 	out.Alive("", session, at)
-	switch {
-	case record.Get("isSidechain").IsTrue():
-	case kind == "user":
-		p.Prompt, p.Asked = cmp.Or(record.Get("promptId").Name(), p.Prompt), at
-	case kind == "assistant":
+	switch kind {
+	case "user":
+		// A sub-agent has the session's id in place of a prompt's.
+		if p.Asked = at; !record.Get("isSidechain").IsTrue() {
+			p.Prompt = cmp.Or(record.Get("promptId").Name(), p.Prompt)
+		}
+	case "assistant":
 		return p.assistant(r, session, at, out)
 	}
 	return parsers.Understood
@@ -56,6 +59,10 @@ func (p *v1Transcript) assistant(r *parsers.Record, session string, at fact.Time
 		Key:     fact.KeyOf(cmp.Or(record.Get("responseGroupId").Peek(), record.Get("uuid").Peek())),
 		Version: record.Get("version").Name(), Project: r.Keep(parsers.Project(record.Get("cwd").Text())),
 	}
+	if record.Get("isSidechain").IsTrue() {
+		f.Thread = record.Get("agentId").Name()
+	}
+	stopReason := message.Get("stop_reason").Peek()
 	switch used, failure := message.Get("usage"), record.Get("modelError"); {
 	case failure.IsObject():
 		f.Outcome, f.Error = fact.Failure, fact.NewError(failure.Get("status").Int(), failure.Get("kind").Peek(), "")
@@ -67,6 +74,9 @@ func (p *v1Transcript) assistant(r *parsers.Record, session string, at fact.Time
 	default:
 		f.Outcome, p.Model, f.ResponseID = fact.Success, message.Get("model").Name(), message.Get("id").Name()
 		f.Tokens = usage(used.Get("input_tokens"), used.Get("cache_read_input_tokens"), used.Get("output_tokens"), used.Get("total_tokens"))
+		if stopReason == "" && !f.Tokens.Output.Known {
+			f.Outcome, f.Error = fact.Failure, fact.BrokenStream
+		}
 	}
 	if at == 0 {
 		return parsers.Incomplete
@@ -75,5 +85,11 @@ func (p *v1Transcript) assistant(r *parsers.Record, session string, at fact.Time
 		f.NotBefore = p.Asked
 	}
 	out.Emit(&f)
+	if f.Outcome == fact.Failure {
+		p.Asked = at // After a cut the agent asks the model to go on, with no message.
+	}
+	if f.Thread != "" && stopReason == "end_turn" {
+		out.Emit(&fact.Fact{Kind: fact.Ended, Session: session, Thread: f.Thread, At: at})
+	}
 	return parsers.Understood
 }
