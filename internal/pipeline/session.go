@@ -69,7 +69,7 @@ func (s *session) around(from, to fact.Time) (facts []fact.Fact) {
 const windowFacts = 8 << 10
 
 // MaxOpenFacts bounds the facts of a session that overlap or wait for each other. Beyond it, they settle as they stand.
-const MaxOpenFacts = 110_000
+const MaxOpenFacts = 102_000
 
 func (s *session) isLong() bool { return s.count > windowFacts }
 
