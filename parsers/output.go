@@ -1,9 +1,6 @@
 package parsers
 
 import (
-	"path"
-	"strings"
-
 	"llmtail/parsers/fact"
 )
 
@@ -110,12 +107,4 @@ func (o *Output) flush() {
 		o.Emit(&o.presence)
 		o.presence.Kind = 0
 	}
-}
-
-// Project is the last element of a working folder, on any system. It borrows from cwd.
-func Project(cwd string) string {
-	if cwd == "" {
-		return ""
-	}
-	return path.Base(strings.ReplaceAll(cwd, `\`, "/"))
 }

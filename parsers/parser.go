@@ -90,6 +90,9 @@ const (
 	Stderr
 )
 
+// Streams lists both.
+var Streams = [...]Stream{Stdout, Stderr}
+
 // Line is one line of a file, with any container framing removed and its fragments joined.
 type Line struct {
 	// Bytes has no line end. It is only borrowed.

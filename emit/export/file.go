@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"llmtail/emit/otlp"
+	"llmtail/internal/patherr"
 )
 
 // maxLineBytes is the longest line that the Collector's otlpjsonfile receiver reads by default.
@@ -57,10 +58,7 @@ func (t *fileTransport) send(_ context.Context, batch otlp.Batch) Outcome {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.write(line); err != nil {
-		if pathError, ok := errors.AsType[*os.PathError](err); ok {
-			err = pathError.Err
-		}
-		return Outcome{Verdict: Misconfigured, Err: err}
+		return Outcome{Verdict: Misconfigured, Err: patherr.Cause(err)}
 	}
 	return Outcome{}
 }

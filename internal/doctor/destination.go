@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"llmtail/emit/export"
+	"llmtail/internal/patherr"
 )
 
 // CheckEndpoint sends an empty request for each signal, which stores nothing. The destination is nil if none is set.
@@ -57,10 +58,7 @@ func CheckOutput(path string) []Check {
 		return []Check{checkf(OK, "Standard output.")}
 	}
 	if err := tryOutput(path); err != nil {
-		if failed, ok := errors.AsType[*fs.PathError](err); ok {
-			err = failed.Err
-		}
-		return []Check{checkf(Failure, "Cannot write to %s: %v", path, err)}
+		return []Check{checkf(Failure, "Cannot write to %s: %v", path, patherr.Cause(err))}
 	}
 	return []Check{checkf(OK, "%s can be written.", path)}
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 
+	"llmtail/internal/patherr"
+
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -37,11 +39,8 @@ func damaged(format string, err error) error {
 
 // failure names the path once, whatever call failed on it.
 func failure(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
 	if path == stdinPath {
 		path = "standard input"
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return fmt.Errorf("%s: %w", path, patherr.Cause(err))
 }

@@ -157,7 +157,7 @@ func (l *logReader) endMember() {
 // finish ends the lines, and returns the Log to be closed or discarded, if one was opened.
 func (l *logReader) finish() (Log, error) {
 	l.endMember()
-	for _, stream := range []parsers.Stream{parsers.Stdout, parsers.Stderr} {
+	for _, stream := range parsers.Streams {
 		if line, ok := l.framer.Flush(stream); ok && !l.isDeclined {
 			l.isDeclined = !l.log.Line(line)
 		}

@@ -143,7 +143,7 @@ func (v *view) finish(last []byte) {
 	if len(last) > 0 {
 		v.line(last, false)
 	}
-	for _, stream := range []parsers.Stream{parsers.Stdout, parsers.Stderr} {
+	for _, stream := range parsers.Streams {
 		if line, ok := v.framer.Flush(stream); ok {
 			v.decoder.Line(line)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"llmtail/parsers"
 	"llmtail/parsers/fact"
 	"llmtail/parsers/jsonview"
 )
@@ -201,7 +202,7 @@ func (t *thread) noteCalls(e event, content jsonview.Value, responseID string) {
 		}
 		// Some servers number the calls of each answer afresh.
 		id := block.Get("id").Peek()
-		t.Calls = appendBounded(t.Calls, call{fact.KeyOf(id), fact.KeyOf(id, responseID), block.Get("name").Name(), e.at}, maxCalls)
+		t.Calls = parsers.AppendBounded(t.Calls, call{fact.KeyOf(id), fact.KeyOf(id, responseID), block.Get("name").Name(), e.at}, maxCalls)
 	}
 }
 

@@ -110,7 +110,7 @@ func (p *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 // sessionOf reads the session id that names a debug log. A file that the user named has none.
 func sessionOf(file string) string {
 	name, _, _ := strings.Cut(path.Base(file), ".")
-	if len(name) != len("00000000-0000-0000-0000-000000000000") || strings.Count(name, "-") != 4 || strings.Trim(name, "0123456789abcdefABCDEF-") != "" {
+	if !parsers.HasUUIDShape(name) || strings.Trim(name, "0123456789abcdefABCDEF-") != "" {
 		return ""
 	}
 	return name
@@ -136,7 +136,7 @@ func (p *debugLog) request(e event, text string) {
 	case strings.HasPrefix(source, "agent:"):
 		role = fact.Subagent
 	}
-	p.Starts = appendBounded(p.Starts, start{e.at, role}, maxStarts)
+	p.Starts = parsers.AppendBounded(p.Starts, start{e.at, role}, maxStarts)
 	// No log shows the end of the other side calls, and their starts would pass for a compaction's retries.
 	if role != fact.Side || source == "compact" {
 		f := p.note(e, fact.Started, role)

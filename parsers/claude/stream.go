@@ -130,7 +130,7 @@ func (p *stream) system(e event, session string) {
 	case "task_started":
 		if kind := record.Get("task_type").Peek(); kind == "" || kind == "local_agent" {
 			started := task{fact.KeyOf(record.Get("tool_use_id").Peek()), record.Get("task_id").Name(), record.Get("is_backgrounded").IsFalse()}
-			p.Tasks = appendBounded(p.Tasks, started, maxThreads)
+			p.Tasks = parsers.AppendBounded(p.Tasks, started, maxThreads)
 		}
 	case "task_notification":
 		p.endTask(e, session, record.Get("task_id").Name())

@@ -15,14 +15,6 @@ const (
 	maxCalls   = 128
 )
 
-// appendBounded appends an item, and drops the oldest to stay within limit.
-func appendBounded[T any](items []T, item T, limit int) []T {
-	if len(items) >= limit {
-		items = slices.Delete(items, 0, 1)
-	}
-	return append(items, item)
-}
-
 // threads holds the conversations of one file, with the latest to speak last.
 type threads []*thread
 
@@ -35,7 +27,7 @@ func (ts *threads) find(session, id string) *thread {
 		}
 	}
 	t := &thread{Session: session, ID: id}
-	*ts = appendBounded(*ts, t, maxThreads)
+	*ts = parsers.AppendBounded(*ts, t, maxThreads)
 	return t
 }
 
@@ -198,7 +190,7 @@ func (t *thread) retry(e event, cause fact.Error, delay fact.Number, number int)
 func (t *thread) lose(e event, cause fact.Error) {
 	t.closeAnswer(e)
 	t.Open.Outcome, t.Open.Verdict, t.Open.Error, t.Open.Tokens = fact.Failure, fact.Retried, cause, fact.Tokens{}
-	t.Backoff.Failures = appendBounded(t.Backoff.Failures, t.Open.Key, maxRetries)
+	t.Backoff.Failures = parsers.AppendBounded(t.Backoff.Failures, t.Open.Key, maxRetries)
 	t.Bound, t.IsModelsTurn = max(t.Bound, t.Open.Latest()), true
 	t.close(e)
 }

@@ -140,7 +140,7 @@ func (p *rollout) repeat(at fact.Time) {
 	}
 	if p.RepeatsOnBreak || q.HasRepeat {
 		q.Noticed = at
-		q.Broken, q.stream = appendBounded(q.Broken, q.stream, maxBrokenStreams), stream{}
+		q.Broken, q.stream = parsers.AppendBounded(q.Broken, q.stream, maxBrokenStreams), stream{}
 	}
 	q.IsSent, q.HasRepeat = true, true
 }

@@ -181,7 +181,7 @@ func (p *rollout) item(item jsonview.Value, at fact.Time, out *parsers.Output) {
 			if name == "" {
 				name = strings.TrimSuffix(item.Get("type").Name(), "_call")
 			}
-			p.Tools = appendBounded(p.Tools, newTool(id, name, at), maxOpenTools)
+			p.Tools = parsers.AppendBounded(p.Tools, newTool(id, name, at), maxOpenTools)
 		}
 	case strings.HasSuffix(kind, "_output"):
 		p.Request.input(at)

@@ -55,11 +55,3 @@ func isFailedExit(line string) bool {
 
 // endsHeader is the line between that header and the output itself.
 const endsHeader = "Output:"
-
-// appendBounded drops the oldest entry of a full list, so that a parser's state stays small.
-func appendBounded[T any](list []T, entry T, limit int) []T {
-	if len(list) >= limit {
-		list = append(list[:0], list[1:]...)
-	}
-	return append(list, entry)
-}

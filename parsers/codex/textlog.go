@@ -86,7 +86,7 @@ func (p *textLog) event(r *parsers.Record, line *logLine, e *event, out *parsers
 	t := p.find(id)
 	if t == nil {
 		t = &thread{ID: r.Keep(id)}
-		p.Threads = appendBounded(p.Threads, t, maxThreads)
+		p.Threads = parsers.AppendBounded(p.Threads, t, maxThreads)
 	}
 	out.Alive("", t.ID, line.at)
 	switch e.name {

@@ -133,7 +133,7 @@ func (p *activity) begin(id fact.Key, a fact.Fact, body string, out *parsers.Out
 		next.Attempt.Lane = previous.Lane
 		p.Exchanges = slices.Delete(p.Exchanges, i, i+1)
 	}
-	p.Exchanges = appendCapped(p.Exchanges, next, maxCalls)
+	p.Exchanges = parsers.AppendBounded(p.Exchanges, next, maxCalls)
 	out.Emit(&next.Attempt)
 }
 

@@ -75,7 +75,7 @@ func (p *chat) header(r *parsers.Record, out *parsers.Output) {
 	session, thread, folder := r.JSON.Get("sessionId").Name(), "", path.Dir(r.Path)
 	if r.JSON.Get("kind").Peek() == "subagent" {
 		thread = session
-		if parent := path.Base(folder); path.Base(path.Dir(folder)) == "chats" || isUUID(parent) {
+		if parent := path.Base(folder); path.Base(path.Dir(folder)) == "chats" || parsers.HasUUIDShape(parent) {
 			session, folder = r.Keep(parent), path.Dir(folder)
 		}
 	}
@@ -87,8 +87,6 @@ func (p *chat) header(r *parsers.Record, out *parsers.Output) {
 	}
 	out.Alive("", session, start)
 }
-
-func isUUID(name string) bool { return len(name) == 36 && strings.Count(name, "-") == 4 }
 
 // projectOf names the project that owns a chats folder. Old versions show only a hash of it.
 func projectOf(folder string) string {
@@ -130,7 +128,7 @@ func (p *chat) isFirstSight(key fact.Key) bool {
 	if slices.Contains(p.Recent, key) {
 		return false
 	}
-	p.Recent = appendCapped(p.Recent, key, maxRecent)
+	p.Recent = parsers.AppendBounded(p.Recent, key, maxRecent)
 	return true
 }
 

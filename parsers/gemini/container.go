@@ -63,7 +63,7 @@ func (p *container) Parse(r *parsers.Record, out *parsers.Output) parsers.Readin
 		}
 	case kind == "tool_use" && event.Get("tool_id").IsString():
 		p.chunk(at, true, out)
-		p.Tools = appendCapped(p.Tools, runningTool{event.Get("tool_id").Name(), event.Get("tool_name").Name()}, maxRunningTools)
+		p.Tools = parsers.AppendBounded(p.Tools, runningTool{event.Get("tool_id").Name(), event.Get("tool_name").Name()}, maxRunningTools)
 	case kind == "tool_result" && event.Get("tool_id").IsString():
 		p.toolResult(event, at, out)
 	case kind == "error" && event.Get("severity").IsString():

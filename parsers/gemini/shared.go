@@ -70,11 +70,3 @@ func finishedTool(id, name, status string, start, end fact.Time) fact.Fact {
 	}
 	return tool
 }
-
-// appendCapped appends to a list that forgets its oldest item beyond a limit.
-func appendCapped[T any](list []T, item T, limit int) []T {
-	if len(list) >= limit {
-		list = list[:copy(list, list[1:])]
-	}
-	return append(list, item)
-}

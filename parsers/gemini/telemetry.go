@@ -156,7 +156,7 @@ func (p *telemetry) begin(next call) *fact.Fact {
 		a.Lane = p.Calls[i].Attempt.Lane
 		p.Calls = slices.Delete(p.Calls, i, i+1)
 	}
-	p.Calls = appendCapped(p.Calls, next, maxCalls)
+	p.Calls = parsers.AppendBounded(p.Calls, next, maxCalls)
 	return &p.Calls[len(p.Calls)-1].Attempt
 }
 

@@ -12,7 +12,6 @@ const (
 	// A stamp may have any precision and zone.
 	shortestStamp, longestStamp = len("2006-01-02T15:04:05Z"), len("2006-01-02T15:04:05.000000000+00:00")
 
-	uuidLength = 36
 	// disorder is how far real entries may be out of order, and reaction how soon a warning follows its error.
 	disorder = 2 * fact.Second
 	reaction = 5 * fact.Second
@@ -83,7 +82,7 @@ func isDebugEntry(r *parsers.Record) bool {
 
 // asSession is name if it has the shape of a session id.
 func asSession(name string) string {
-	if len(name) != uuidLength || strings.Count(name, "-") != 4 {
+	if !parsers.HasUUIDShape(name) {
 		return ""
 	}
 	return name

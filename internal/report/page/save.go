@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"llmtail/internal/patherr"
 	"llmtail/internal/report"
 )
 
@@ -21,11 +22,9 @@ func (p *Page) Save(path string, r *report.Report) error {
 	if err == nil {
 		err = replace(path, html)
 	}
-	if cause, isFileError := errors.AsType[*os.PathError](err); isFileError {
-		err = cause.Err // The temporary file's name would only confuse.
-	}
 	if err != nil {
-		return fmt.Errorf("cannot write the page to %s: %w", path, err)
+		// The temporary file's name would only confuse.
+		return fmt.Errorf("cannot write the page to %s: %w", path, patherr.Cause(err))
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (v *visit) replay() {
 	a, saved := v.active, v.Reached
 	isInObject := false
 	replayLine := func(raw []byte, at framing.Position) {
-		for _, stream := range streams {
+		for _, stream := range parsers.Streams {
 			if at == saved.Fragments[stream] {
 				a.framer.Flush(stream)
 			}
@@ -84,7 +84,7 @@ func (v *visit) replay() {
 			})
 		}
 	}
-	for _, stream := range streams {
+	for _, stream := range parsers.Streams {
 		if at, _ := a.framer.Pending(stream); at != saved.Fragments[stream] {
 			a.framer.Flush(stream)
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"llmtail/parsers"
 )
 
 const (
@@ -85,7 +87,7 @@ func decodeCheckpoint(value []byte) (checkpoint, error) {
 			return checkpoint{}, errors.New("its positions contradict each other")
 		}
 	}
-	if int(c.Reached.ObjectStream) >= len(streams) || c.BeforePart != nil && int(c.BeforePart.ObjectStream) >= len(streams) {
+	if int(c.Reached.ObjectStream) >= len(parsers.Streams) || c.BeforePart != nil && int(c.BeforePart.ObjectStream) >= len(parsers.Streams) {
 		return checkpoint{}, errors.New("it names an unknown stream")
 	}
 	return c, nil

@@ -17,8 +17,6 @@ const (
 	fragmentWeight = 256 << 10
 )
 
-var streams = [...]parsers.Stream{parsers.Stdout, parsers.Stderr}
-
 // active is what a log has only while it is being written. It keeps the log's bookmark up to date,
 // but for the parsers' state, which is saved when it is needed.
 type active struct {
@@ -76,7 +74,7 @@ func (a *active) add(raw []byte, at framing.Position) {
 // ageFragments reads a line that has waited too long for its end as it is, as a backfill does at a log's end.
 func (a *active) ageFragments(passed int) {
 	if a.fragmentAge += passed; a.fragmentAge > maxFragmentAge {
-		for _, stream := range streams {
+		for _, stream := range parsers.Streams {
 			if line, ok := a.framer.Flush(stream); ok {
 				a.decoder.Line(line)
 			}
@@ -103,20 +101,20 @@ func opensObject(line []byte) bool {
 }
 
 func (a *active) noteFragments() {
-	var starts [len(streams)]framing.Position
-	for _, stream := range streams {
+	var starts [len(parsers.Streams)]framing.Position
+	for _, stream := range parsers.Streams {
 		if at, isOpen := a.framer.Pending(stream); isOpen {
 			starts[stream] = at
 		}
 	}
-	if a.log.Reached.Fragments = starts; starts == [len(streams)]framing.Position{} {
+	if a.log.Reached.Fragments = starts; starts == [len(parsers.Streams)]framing.Position{} {
 		a.fragmentBytes = 0
 	}
 }
 
 // offerFragments reads a line that is whole but for its last, empty fragment, which never comes if its container has ended.
 func (a *active) offerFragments() {
-	for _, stream := range streams {
+	for _, stream := range parsers.Streams {
 		if line, ok := a.framer.Unfinished(stream); ok && a.decoder.Tail(line) {
 			a.noteObject(line, framing.Position{})
 			a.framer.Flush(stream)

@@ -3,9 +3,9 @@ package follow
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"path/filepath"
 
+	"llmtail/internal/patherr"
 	"llmtail/internal/source"
 )
 
@@ -21,10 +21,7 @@ func (f *Follower) warnOnce(subject, message string, attributes ...any) {
 
 func (f *Follower) cannotRead(path string, err error) {
 	f.unreadable[path] = struct{}{}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	f.warnOnce(path, "cannot read a path, so requests logged there are missing; mend it or remove it, and llmtail tries again", "path", path, "error", err)
+	f.warnOnce(path, "cannot read a path, so requests logged there are missing; mend it or remove it, and llmtail tries again", "path", path, "error", patherr.Cause(err))
 }
 
 // reportUnreadable counts a file, unless it has only changed or gone.
