@@ -98,8 +98,8 @@ func (e *Encoder) speakerOf(place *correlate.Place) *speaker {
 func (e *Encoder) newSpeaker(key speakerKey) *speaker {
 	return &speaker{
 		speakerKey:     key,
-		spanResource:   e.host.AgentResource(key.agent, key.version, &key.origin),
-		recordResource: e.host.AgentResource(key.agent, key.version, &key.origin),
+		spanResource:   e.host.agentResource(key.agent, key.version, &key.origin),
+		recordResource: e.host.agentResource(key.agent, key.version, &key.origin),
 		interaction:    key.agent + ".interaction",
 		request:        key.agent + ".llm_request",
 		attempt:        key.agent + ".llm_attempt",

@@ -63,8 +63,8 @@ func (h *Host) Describe(origin *fact.Origin) map[string]string {
 	return attributes
 }
 
-// AgentResource is the resource of spans and log records.
-func (h *Host) AgentResource(agent, version string, origin *fact.Origin) *otlp.Resource {
+// agentResource is the resource of spans and log records.
+func (h *Host) agentResource(agent, version string, origin *fact.Origin) *otlp.Resource {
 	attributes := h.Describe(origin)
 	attributes["service.name"], attributes["service.version"] = agent, version
 	return resourceOf(attributes)

@@ -1,4 +1,4 @@
-// Package timing turns a request into its Phase 4 numbers, and a prompt into where its time went.
+// Package timing turns a request into its timing fields, and a prompt into where its time went.
 package timing
 
 import (

@@ -55,7 +55,7 @@ func runBackfill(c *call) error {
 	job.Warn = func(message string) { progress.Aside(func() { c.warn(message) }) }
 	from.Shard, from.Shards, from.Progress = shard.Index, shard.Count, progress.Reading
 	in, err := intake.Load(c.ctx, c.known, from, job.Warn, nil)
-	progress.Aside(func() {})
+	progress.Clear()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"llmtail/internal/config"
+	"llmtail/internal/daemon"
 	"llmtail/internal/intake"
 	"llmtail/internal/pipeline"
 	"llmtail/internal/source"
@@ -134,8 +136,19 @@ func (c *call) load() (*intake.Input, error) {
 // noRequests says why a result is empty.
 func (c *call) noRequests(in *intake.Input) { c.warn(in.WhyEmpty()) }
 
-func (c *call) warn(message string) {
-	fmt.Fprintln(c.stderr, "llmtail: warning: "+terminal.Clean(message))
+func (c *call) warn(message string) { c.tell("warning: " + message) }
+
+func (c *call) tell(message string) { fmt.Fprintln(c.stderr, "llmtail: "+terminal.Clean(message)) }
+
+// stateDir is empty if none is set and there is no home folder.
+func (c *call) stateDir() string { return cmp.Or(c.StateDir, daemon.DefaultStateDir(os.Getenv)) }
+
+func (c *call) listenAddress() (string, error) {
+	address, err := daemon.ParseListen(c.Listen)
+	if err != nil {
+		return "", wrongCallf("%s: %w", c.Places["listen"], err)
+	}
+	return address, nil
 }
 
 // interruptible returns a context that ends at the first SIGINT or SIGTERM. A second one kills.

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 
 	"llmtail/internal/daemon"
 	"llmtail/internal/doctor"
@@ -37,7 +35,7 @@ func examine(c *call) error {
 	if err != nil {
 		return err
 	}
-	r.State = doctor.CheckState(cmp.Or(c.StateDir, daemon.DefaultStateDir(os.Getenv)))
+	r.State = doctor.CheckState(c.stateDir())
 	r.Settings = doctor.CheckSettings(c.File)
 	if c.Output != "" {
 		r.Destination = doctor.CheckOutput(c.Output)

@@ -50,7 +50,7 @@ func printHelp(out io.Writer, _ string, subject any) {
 func printCommandHelp(screen *terminal.Screen, cmd *cli.Command) {
 	screen.Paragraph(nil, terminal.Plain, cmd.Usage+". "+cmd.Description)
 	screen.Heading("Usage", "")
-	screen.Line(terminal.Plain.Ofs("  llmtail %s [FLAGS] %s", cmd.Name, cmd.ArgsUsage))
+	screen.Line(terminal.Plain.Sprintf("  llmtail %s [FLAGS] %s", cmd.Name, cmd.ArgsUsage))
 	screen.Heading("Flags", "")
 	var lines [][2]string
 	width := 0

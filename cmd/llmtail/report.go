@@ -1,12 +1,9 @@
 package main
 
 import (
-	"fmt"
-
 	"llmtail/internal/pipeline"
 	"llmtail/internal/report"
 	"llmtail/internal/report/page"
-	"llmtail/internal/terminal"
 	"llmtail/parsers/fact"
 )
 
@@ -48,7 +45,7 @@ func printReport(c *call) error {
 		if err := html.Save(c.HTML, r); err != nil {
 			return err
 		}
-		defer fmt.Fprintln(c.stderr, "llmtail: wrote "+terminal.Clean(c.HTML))
+		defer c.tell("wrote " + c.HTML)
 	}
 	in.Negative += r.Negative
 	if r.Total.Requests == 0 {

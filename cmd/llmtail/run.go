@@ -78,8 +78,8 @@ func (c *call) daemonConfig(live *rows.Live) (config daemon.Config, err error) {
 	if config.Host, err = emit.LocalHost(os.Getenv); err != nil {
 		return config, wrongCall{err}
 	}
-	if config.Listen, err = daemon.ParseListen(c.Listen); err != nil {
-		return config, wrongCallf("%s: %w", c.Places["listen"], err)
+	if config.Listen, err = c.listenAddress(); err != nil {
+		return config, err
 	}
 	if config.Destination, config.Signals, err = c.destination(); err != nil {
 		return config, err
@@ -89,7 +89,7 @@ func (c *call) daemonConfig(live *rows.Live) (config daemon.Config, err error) {
 	}
 	switch {
 	case config.Destination != nil || config.Listen != "":
-		if config.StateDir = cmp.Or(c.StateDir, daemon.DefaultStateDir(os.Getenv)); config.StateDir == "" {
+		if config.StateDir = c.stateDir(); config.StateDir == "" {
 			return config, wrongCallf("there is no home folder to keep the state in: give --state-dir")
 		}
 	case c.RequireDestination:

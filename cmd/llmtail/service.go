@@ -32,8 +32,8 @@ func startService(c *call) (err error) {
 	if c.Endpoint == "" && c.Output == "" && c.Listen == "" {
 		return wrongCallf("the service needs a destination: give --endpoint URL, --output FILE or --listen PORT")
 	}
-	if _, err := daemon.ParseListen(c.Listen); err != nil {
-		return wrongCallf("%s: %w", c.Places["listen"], err)
+	if _, err := c.listenAddress(); err != nil {
+		return err
 	}
 	var service systemd.UserService
 	if service.Program, err = os.Executable(); err != nil {

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"fmt"
-
 	"llmtail/internal/tap"
-	"llmtail/internal/terminal"
 )
 
 func tapCommand() command {
@@ -19,8 +16,7 @@ func tapCommand() command {
 		},
 		action: func(c *call) error {
 			t := tap.Tap{
-				Path: c.operand, Agents: c.known, Follow: !c.NoFollow, Screen: c.stdout,
-				Tell: func(remark string) { fmt.Fprintln(c.stderr, "llmtail: "+terminal.Clean(remark)) },
+				Path: c.operand, Agents: c.known, Follow: !c.NoFollow, Screen: c.stdout, Tell: c.tell,
 			}
 			if t.Path == "-" {
 				// A read of standard input cannot be interrupted, so a signal must end the process.

@@ -38,7 +38,7 @@ var instruments = [instrumentCount]struct {
 	tokens:      {otlp.Counter, "llmtail.tokens", "{token}", "Tokens. Input includes cached, and output includes reasoning.", "type"},
 }
 
-// name is Phase 4's for the breakdown, which starts with the agent's.
+// name starts with the agent's for the breakdown, as in Qwen Code's own telemetry.
 func (i instrument) name(agent string) string {
 	if i == breakdown {
 		return agent + "." + instruments[i].name

@@ -15,8 +15,8 @@ import (
 	"llmtail/parsers/fact"
 )
 
-// DefaultMaxSeries is the cap on series where none is set.
-const DefaultMaxSeries = 10_000
+// defaultMaxSeries is the cap on series where none is set.
+const defaultMaxSeries = 10_000
 
 var defaultPointAttributes = []string{"user.name", "k8s.namespace.name"}
 
@@ -64,7 +64,7 @@ func (o Options) resolve(mode string) *resolved {
 		o.PointAttributes = defaultPointAttributes
 	}
 	o.PointAttributes = slices.Compact(slices.Sorted(slices.Values(o.PointAttributes)))
-	o.MaxSeries = cmp.Or(o.MaxSeries, DefaultMaxSeries)
+	o.MaxSeries = cmp.Or(o.MaxSeries, defaultMaxSeries)
 	o.ExplicitBuckets = o.ExplicitBuckets || variable("DEFAULT_HISTOGRAM_AGGREGATION") == "explicit_bucket_histogram"
 	temporality := variable("TEMPORALITY_PREFERENCE")
 	return &resolved{Options: o, mode: mode, isDelta: temporality == "delta" || temporality == "lowmemory"}

@@ -60,6 +60,9 @@ func (p *Progress) Sending(sessions pipeline.Results) pipeline.Results {
 	}
 }
 
+// Clear takes the line away until there is more progress.
+func (p *Progress) Clear() { p.Aside(func() {}) }
+
 // Aside takes the line away and lets write use the screen.
 func (p *Progress) Aside(write func()) {
 	p.mu.Lock()

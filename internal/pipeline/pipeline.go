@@ -1,4 +1,7 @@
-// Package pipeline joins the stages for the commands that read their input once: source, parsers, correlate.
+// Package pipeline takes input that is read once and gives its settled sessions, oldest first.
+//
+// Load reads all of it through source and parsers, and keeps only the facts, packed in blocks and sorted
+// into sessions. Sessions then has correlate settle a short session whole, and replays a long one in windows.
 package pipeline
 
 import (

@@ -84,13 +84,13 @@ func (r *Report) verdicts() string {
 func (c *Change) difference() terminal.Text {
 	switch {
 	case c.isRate:
-		return terminal.Plain.Ofs("%+.1f pt", 100*(c.Now-c.Before))
+		return terminal.Plain.Sprintf("%+.1f pt", 100*(c.Now-c.Before))
 	case c.Before == 0:
 		return nil
 	case c.Now >= 3*c.Before:
-		return terminal.Plain.Ofs("×%.1f", c.Now/c.Before)
+		return terminal.Plain.Sprintf("×%.1f", c.Now/c.Before)
 	default:
-		return terminal.Plain.Ofs("%+.0f%%", 100*(c.Now/c.Before-1))
+		return terminal.Plain.Sprintf("%+.0f%%", 100*(c.Now/c.Before-1))
 	}
 }
 

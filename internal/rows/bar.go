@@ -71,8 +71,8 @@ func Bar(segments []timing.Segment, from, to fact.Time, width int) terminal.Text
 	return bar
 }
 
-// Legend prints what the glyphs of some phases mean, on as many lines as it takes.
-func Legend(screen *terminal.Screen, phases ...timing.Phase) {
+// printLegend prints what the glyphs of some phases mean, on as many lines as it takes.
+func printLegend(screen *terminal.Screen, phases ...timing.Phase) {
 	var line terminal.Text
 	for _, phase := range phases {
 		entry := terminal.Join(Looks[phase].Cells(1), terminal.Dim.Of(" "+Looks[phase].Label))

@@ -33,7 +33,7 @@ func (l *Live) Print(result *correlate.Result) error {
 			l.retry(&retries[0])
 			retries = retries[1:]
 		}
-		if err := l.Request(&result.Requests[i]); err != nil {
+		if err := l.request(&result.Requests[i]); err != nil {
 			return err
 		}
 	}
@@ -43,8 +43,7 @@ func (l *Live) Print(result *correlate.Result) error {
 	return l.screen.Err()
 }
 
-// Request shows one request.
-func (l *Live) Request(request *correlate.Request) error {
+func (l *Live) request(request *correlate.Request) error {
 	r := &timing.Request{Request: request, Timing: timing.Of(request)}
 	width := l.barWidth()
 	bar := Bar(r.AppendSegments(nil), r.Began(), r.End(), barLength(int64(r.End()-r.Began()), width))
@@ -77,7 +76,7 @@ func (l *Live) barWidth() int {
 // lead is the start of a line. It first prints the legend and the date if they are due.
 func (l *Live) lead(at fact.Time, id string, place *correlate.Place, model string) terminal.Text {
 	if l.day == "" {
-		Legend(l.screen, Phases[:5]...)
+		printLegend(l.screen, Phases[:5]...)
 	}
 	local := at.UTC().Local()
 	if day := local.Format("Mon 2006-01-02"); day != l.day {

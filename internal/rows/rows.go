@@ -1,4 +1,5 @@
-// Package rows takes requests and gives one row for each, as a table, JSON lines or CSV.
+// Package rows takes requests and gives one row for each, as a table, JSON lines, CSV or a live line
+// with a bar. The reports borrow its cells and bars, so that a request looks the same everywhere.
 package rows
 
 import (

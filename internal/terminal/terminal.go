@@ -80,8 +80,8 @@ const (
 // Of gives text this style.
 func (s Style) Of(text string) Text { return Text{{Style: s, Text: text}} }
 
-// Ofs is Of with formatting.
-func (s Style) Ofs(format string, args ...any) Text { return s.Of(fmt.Sprintf(format, args...)) }
+// Sprintf is Of with formatting.
+func (s Style) Sprintf(format string, args ...any) Text { return s.Of(fmt.Sprintf(format, args...)) }
 
 // Join puts texts one after another.
 func Join(texts ...Text) Text {
