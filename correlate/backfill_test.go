@@ -61,7 +61,7 @@ func TestRequests(t *testing.T) {
 			want:  rows{{"attempt": 1}, {"attempt": nil}},
 		},
 		"a reused response id is two requests": {
-			facts: []builder{answered("events", 0, 900).response("1"), answered("batches", 9000, 9900).response("1")},
+			facts: []builder{answered("events", 0, 900).response("reused"), answered("batches", 9000, 9900).response("reused")},
 			want:  rows{{}, {}},
 		},
 		"other tokens are another request": {
