@@ -88,5 +88,6 @@ func judgeGemini(part jsonview.Value) Visibility {
 	for _, key := range [...]string{"functionCall", "inlineData", "executableCode", "function_call", "inline_data", "executable_code"} {
 		isShown = isShown || part.Get(key).Exists()
 	}
-	return visibility(isShown && !(part.Get("thought").IsTrue() && hasText(part, "text")), isShown)
+	isThought := isShown && part.Get("thought").IsTrue() && hasText(part, "text")
+	return visibility(isShown && !isThought, isThought)
 }

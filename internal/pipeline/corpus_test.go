@@ -24,9 +24,9 @@ func load(t *testing.T, each func(*pipeline.File), paths ...string) *pipeline.Lo
 	return logs
 }
 
-func rowsOf(logs *pipeline.Logs, filter pipeline.Filter) []corpus.Row {
+func rowsOf(logs *pipeline.Logs) []corpus.Row {
 	var rows []corpus.Row
-	for request := range logs.Requests(filter) {
+	for request := range logs.Requests(pipeline.Filter{}) {
 		rows = append(rows, corpus.RowOf(request))
 	}
 	return rows
@@ -43,7 +43,7 @@ func TestCorpus(t *testing.T) {
 						}
 					}
 				}, view.Paths...)
-				for _, fault := range view.Judge(rowsOf(logs, pipeline.Filter{})) {
+				for _, fault := range view.Judge(rowsOf(logs)) {
 					t.Error(fault)
 				}
 			})
@@ -54,9 +54,9 @@ func TestCorpus(t *testing.T) {
 func TestAllCasesTogetherGiveTheUnionOfTheirRequests(t *testing.T) {
 	var want []corpus.Row
 	for _, c := range corpus.Cases(t, "") {
-		want = append(want, rowsOf(load(t, nil, c.Dir), pipeline.Filter{})...)
+		want = append(want, rowsOf(load(t, nil, c.Dir))...)
 	}
-	got := rowsOf(load(t, nil, corpus.Dir()), pipeline.Filter{})
+	got := rowsOf(load(t, nil, corpus.Dir()))
 	requireSameRows(t, got, want)
 	if !slices.IsSortedFunc(got, byEnd) {
 		t.Error("rows are not ordered by end time")

@@ -112,10 +112,10 @@ func corpusCopy(t *testing.T) string {
 
 func TestEveryFormOfTheInputGivesTheSameRows(t *testing.T) {
 	all := []string{corpusCopy(t)}
-	want := rowsOf(load(t, nil, all...), pipeline.Filter{})
+	want := rowsOf(load(t, nil, all...))
 	expectSame := func(t *testing.T, paths ...string) {
 		t.Helper()
-		requireSameRows(t, rowsOf(load(t, nil, paths...), pipeline.Filter{}), want)
+		requireSameRows(t, rowsOf(load(t, nil, paths...)), want)
 	}
 	for name, archive := range corpusArchives(t) {
 		path := filepath.Join(t.TempDir(), name)
@@ -137,7 +137,7 @@ func TestShardsTogetherGiveOneRun(t *testing.T) {
 		in := source.Input{Paths: []string{corpus.Dir()}, Shard: shard, Shards: shards, Progress: func(done, _ int64) { bytesRead = done }}
 		logs := pipeline.Load(t.Context(), agents, in, func(f *pipeline.File) { paths = append(paths, f.Origin.Path) })
 		check(t, logs.Err)
-		return rowsOf(logs, pipeline.Filter{}), paths, bytesRead
+		return rowsOf(logs), paths, bytesRead
 	}
 	wantRows, wantPaths, wantBytes := run(0, 0)
 
@@ -169,7 +169,7 @@ func TestAnAgentIsFoundLateInAPodsLog(t *testing.T) {
 	rowsAfter := func(before string, log []byte) []corpus.Row {
 		path := filepath.Join(t.TempDir(), "0.log")
 		check(t, os.WriteFile(path, append([]byte(before), log...), 0o600))
-		return rowsOf(load(t, nil, path), pipeline.Filter{})
+		return rowsOf(load(t, nil, path))
 	}
 	for _, name := range []string{"qwen-code-0.15.10/old-retries", "gemini-cli-0.36.0/tool-loop", "claude-code-2.1.358/tool-loop"} {
 		log := corpus.Cases(t, name)[0].Logs(t)["container.log"]

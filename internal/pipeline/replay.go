@@ -53,7 +53,7 @@ func (r *replay) step(buffer *[]fact.Fact) *correlate.Result {
 		mark = correlate.Watermark{Final: true}
 	}
 	settled := correlate.Settle(&r.windows.session.agent.Agent, r.rest, mark, r)
-	r.claims.add(settled.Claims)
+	r.addClaims(settled.Claims)
 	r.rest, r.horizon = settled.Rest, end
 	r.remember(settled.Receipts, end.Add(-correlate.ReplayHorizon))
 	for i := range r.rest.Facts {

@@ -73,7 +73,7 @@ func (p *pass) takeShort(s *session) *correlate.Result {
 	if slices.ContainsFunc(settled.Claims, p.claims.Claimed) {
 		*settled = s.settle(p.claims)
 	}
-	p.claims.add(settled.Claims)
+	p.claims.addClaims(settled.Claims)
 	return &settled.Result
 }
 
@@ -87,7 +87,7 @@ func (c claims) Claimed(claim correlate.Claim) bool {
 	return isClaimed
 }
 
-func (c claims) add(made []correlate.Claim) {
+func (c claims) addClaims(made []correlate.Claim) {
 	for _, claim := range made {
 		c[claim.Response.With(int64(claim.End))] = struct{}{}
 	}
