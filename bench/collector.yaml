@@ -7,7 +7,7 @@ receivers:
     max_log_size: 4MiB
     initial_buffer_size: 256KiB
     max_concurrent_files: 8192
-    poll_interval: 200ms
+    poll_interval: 2s
     operators:
       - {type: filter, expr: 'not (body contains {{printf "%q" .Marker}})'}
       {{- if .IsContainer}}
