@@ -72,7 +72,7 @@ func (s *settling) settleGroup(g *group, to *[]Group, isOver, isCrowdedOut bool)
 	case g.isBusy:
 		// Its unsettled work has a wait of its own, which ends first.
 		wait += SourceWait
-	case isCrowdedOut:
+	case isCrowdedOut, isOver && s.allHavePassed(g.End.Add(SourceWait)):
 		wait = 0
 	case isOver && len(s.memory.Heard) == 1:
 		wait = fact.Second
@@ -86,6 +86,10 @@ func (s *settling) settleGroup(g *group, to *[]Group, isOver, isCrowdedOut bool)
 	span := g.Group
 	span.End = g.spanEnd()
 	*to = append(*to, span)
+}
+
+func (s *settling) allHavePassed(t fact.Time) bool {
+	return !slices.ContainsFunc(s.memory.Heard, func(h heard) bool { return h.Last < t })
 }
 
 func (g *group) spanEnd() fact.Time {

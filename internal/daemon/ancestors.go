@@ -14,7 +14,7 @@ func (s *sessions) link(child pileName, parent string) {
 	p := s.use(child)
 	p.isChild, p.due = true, s.now
 	if s.store.Get(pileTable, child.storeKey()) != nil {
-		s.keep(p, s.read(p, nil), s.now)
+		s.keep(p, s.read(p, nil, nil), s.now)
 	}
 }
 

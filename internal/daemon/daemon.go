@@ -185,7 +185,7 @@ func (d *Daemon) work(now time.Time) (isDone bool) {
 	if !hasReadAll || d.hasBacklog {
 		return false
 	}
-	d.sessions.turns = nil
+	d.sessions.turns, d.sessions.taken = nil, nil
 	return d.prune(now)
 }
 

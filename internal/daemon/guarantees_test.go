@@ -141,7 +141,7 @@ func TestPruningEmptiesTheStateAndTheFloorKeepsOldRequestsOut(t *testing.T) {
 	r.look()
 	ids := r.talkMany(c, "a", 5)
 	r.finish()
-	if r.entries(receiptTable) < len(ids) || r.entries(pileTable) != 1 {
+	if r.entries(receiptTable) == 0 || r.entries(pileTable) != 1 {
 		t.Fatal("there is nothing to prune")
 	}
 	r.wait(32 * oneDay)

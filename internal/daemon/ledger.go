@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"llmtail/correlate"
 	"llmtail/internal/store"
 	"llmtail/parsers/fact"
@@ -15,15 +17,24 @@ type ledger struct {
 	pile  fact.Key
 }
 
+// Receipts are stored in packs, because each key costs bbolt more than a receipt's bytes do.
+const packSpan, packBytes = 10 * fact.Minute, 3 << 10
+
 func (l ledger) Receipts(from, to fact.Time) []correlate.Receipt {
 	var receipts []correlate.Receipt
-	for key, value := range l.store.Scan(receiptTable, numberKey(uint64(l.pile)), numberKey(uint64(max(from, 0)))) {
-		if fact.Time(numberAt(key, 1)) > to {
+	for key, pack := range l.store.Scan(receiptTable, numberKey(uint64(l.pile)), numberKey(uint64(max(from, 0)))) {
+		if fact.Time(numberAt(key, 1)) > to.Add(packSpan) {
 			break
 		}
-		var receipt correlate.Receipt
-		if receipt.UnmarshalBinary(value) == nil {
-			receipts = append(receipts, receipt)
+		for {
+			value, size := protowire.ConsumeBytes(pack)
+			if size < 0 {
+				break
+			}
+			var receipt correlate.Receipt
+			if pack = pack[size:]; receipt.UnmarshalBinary(value) == nil && from <= receipt.End && receipt.End <= to {
+				receipts = append(receipts, receipt)
+			}
 		}
 	}
 	return receipts
@@ -39,21 +50,25 @@ func claimKey(claim correlate.Claim) []byte {
 
 // enter remembers what a settlement gave out, unless it ended before a time.
 func (l ledger) enter(settled *correlate.Settlement, since fact.Time) error {
-	// bbolt takes keys fastest in their order.
-	order := make([]*correlate.Receipt, len(settled.Receipts))
-	for i := range order {
-		order[i] = &settled.Receipts[i]
+	order := make([]*correlate.Receipt, 0, len(settled.Receipts))
+	for i := range settled.Receipts {
+		if receipt := &settled.Receipts[i]; receipt.End >= since {
+			order = append(order, receipt)
+		}
 	}
 	slices.SortFunc(order, func(a, b *correlate.Receipt) int { return cmp.Compare(a.End, b.End) })
-	for _, receipt := range order {
-		if receipt.End < since {
-			continue
-		}
+	var pack []byte
+	var began fact.Time
+	for i, receipt := range order {
 		value, err := receipt.MarshalBinary()
 		if err != nil {
 			return err
 		}
-		l.store.Put(receiptTable, numberKey(uint64(l.pile), uint64(receipt.End), uint64(receipt.ID)), value)
+		pack, began = protowire.AppendBytes(pack, value), cmp.Or(began, receipt.End)
+		if i+1 == len(order) || len(pack) >= packBytes || order[i+1].End > began.Add(packSpan) {
+			l.store.Put(receiptTable, numberKey(uint64(l.pile), uint64(receipt.End), uint64(receipt.ID)), pack)
+			pack, began = pack[:0], 0
+		}
 	}
 	for _, claim := range settled.Claims {
 		if claim.End >= since {

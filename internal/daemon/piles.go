@@ -35,6 +35,8 @@ type piles struct {
 	// open takes facts for as long as they are for one pile.
 	open   parcel
 	serial uint64
+	// taken holds the facts that take last lent.
+	taken []fact.Fact
 	// inboxBytes is the size of the packed facts in all inboxes.
 	inboxBytes int
 	// maxInUse bounds inUse and maxBytes a pile, give or take what one step reads.
@@ -134,7 +136,7 @@ func (ps *piles) inbox(p *pile) (deliveries []delivery) {
 }
 
 // read gives what the correlator last left of a pile, with the facts of some deliveries.
-func (ps *piles) read(p *pile, deliveries []delivery) correlate.Session {
+func (ps *piles) read(p *pile, deliveries []delivery, buffer []fact.Fact) correlate.Session {
 	var session correlate.Session
 	if p.warm != nil {
 		session = *p.warm
@@ -149,7 +151,7 @@ func (ps *piles) read(p *pile, deliveries []delivery) correlate.Session {
 	for i := range deliveries {
 		count += deliveries[i].count()
 	}
-	session.ID, session.Facts = p.Session, append(make([]fact.Fact, 0, count), session.Facts...)
+	session.ID, session.Facts = p.Session, append(slices.Grow(buffer[:0], count), session.Facts...)
 	for i := range deliveries {
 		var err error
 		session.Facts, err = deliveries[i].unpack(session.Facts, deliveries[i].packed, origins)
@@ -160,7 +162,7 @@ func (ps *piles) read(p *pile, deliveries []delivery) correlate.Session {
 
 // peek gives a pile with those facts of its inbox that may concern a span of the logs' time.
 func (ps *piles) peek(p *pile, from, to fact.Time) correlate.Session {
-	return ps.read(p, slices.DeleteFunc(ps.inbox(p), func(d delivery) bool { return d.Last < from || d.First > to }))
+	return ps.read(p, slices.DeleteFunc(ps.inbox(p), func(d delivery) bool { return d.Last < from || d.First > to }), nil)
 }
 
 // take gives a pile with the facts of its inbox, which it removes, and the time to judge them at.
@@ -169,7 +171,8 @@ func (ps *piles) peek(p *pile, from, to fact.Time) correlate.Session {
 // judged as if each fact had been seen when it was written, so that the waits at their edges hold.
 func (ps *piles) take(p *pile) (correlate.Session, correlate.Watermark) {
 	deliveries, edge := oldestSlice(ps.inbox(p))
-	session, mark := ps.read(p, deliveries), correlate.Watermark{Now: ps.now}
+	session, mark := ps.read(p, deliveries, ps.taken), correlate.Watermark{Now: ps.now}
+	ps.taken = session.Facts
 	taken := 0
 	for _, d := range deliveries {
 		ps.store.Delete(inboxTable, numberKey(uint64(p.key()), d.serial))

@@ -84,9 +84,9 @@ func loadQueue(s *store.Store, signals []otlp.Signal, limit int64, log *slog.Log
 func (q *queue) push(batch otlp.Batch) {
 	l := q.lanes[slices.IndexFunc(q.lanes, func(l *lane) bool { return l.signal == batch.Signal })]
 	l.last, l.hasNew = l.last+1, true
-	value := append(numberKey(uint64(batch.Count)), batch.Data...)
-	q.store.Put(queueTable, numberKey(uint64(l.signal), l.last), value)
-	l.tally(value, 1)
+	key := numberKey(uint64(l.signal), l.last)
+	q.store.Put(queueTable, key, numberKey(uint64(batch.Count)), batch.Data)
+	l.tally(q.store.Get(queueTable, key), 1)
 }
 
 // committed wakes the senders that have something new.

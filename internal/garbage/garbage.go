@@ -9,13 +9,21 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 const (
 	slackBytes = 8 << 20
 	// The runtime's smallest heap grows with the percentage, which is why there is a most.
 	leastPercent, mostPercent = 35, 200
+	// hurryFactor multiplies slackBytes and mostPercent.
+	hurryFactor = 4
 )
+
+var isHurried atomic.Bool
+
+// Hurry trades memory for speed, from the next collection on and until it is called with false.
+func Hurry(is bool) { isHurried.Store(is) }
 
 // Steady allows about slackBytes of garbage, or a third of what is live if that is more. GOGC overrides it.
 func Steady() {
@@ -27,7 +35,11 @@ func Steady() {
 func adjust(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*slackBytes/max(live[0].Value.Uint64(), 1), leastPercent), mostPercent)))
+	factor := uint64(1)
+	if isHurried.Load() {
+		factor = hurryFactor
+	}
+	debug.SetGCPercent(int(min(max(factor*100*slackBytes/max(live[0].Value.Uint64(), 1), leastPercent), factor*mostPercent)))
 	// The next collection frees this, which calls again.
 	runtime.AddCleanup(new(*byte), adjust, struct{}{})
 }

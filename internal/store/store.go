@@ -13,6 +13,7 @@ import (
 	"hash/crc32"
 	"iter"
 	"os"
+	"slices"
 	"sync"
 
 	bolt "go.etcd.io/bbolt"
@@ -77,11 +78,12 @@ type change struct {
 	key, value []byte
 }
 
-// Put sets a key. It copies its arguments.
-func (s *Store) Put(table Table, key, value []byte) {
-	entry := make([]byte, 0, len(key)+len(value)+crc32.Size)
-	entry = append(append(entry, key...), value...)
-	entry = binary.BigEndian.AppendUint32(entry, checksum(key, value))
+// Put sets a key to the parts of a value, joined. It copies its arguments.
+func (s *Store) Put(table Table, key []byte, value ...[]byte) {
+	var sum [crc32.Size]byte
+	entry := bytes.Join(slices.Concat([][]byte{key}, value, [][]byte{sum[:]}), nil)
+	end := len(entry) - crc32.Size
+	binary.BigEndian.PutUint32(entry[end:], checksum(key, entry[len(key):end]))
 	s.record(change{table, entry[:len(key)], entry[len(key):]})
 }
 
