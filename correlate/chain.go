@@ -37,7 +37,9 @@ func (c *chain) isBlind() bool {
 }
 
 func (c *chain) failsNear(t fact.Time, window fact.Millis) bool {
-	return slices.ContainsFunc(c.attempts, func(f *fact.Fact) bool { return f.Outcome == fact.Failure && isWithin(f.End, t, window) })
+	at := len(c.attempts) - len(after(c.attempts, t))
+	near := c.attempts[max(at-nearAttempts, 0):min(at+nearAttempts, len(c.attempts))]
+	return slices.ContainsFunc(near, func(f *fact.Fact) bool { return f.Outcome == fact.Failure && isWithin(f.End, t, window) })
 }
 
 // endsRequest holds for an attempt that no retry can follow.

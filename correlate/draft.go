@@ -3,6 +3,7 @@ package correlate
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"llmtail/parsers/fact"
 )
@@ -47,6 +48,21 @@ func (d *draft) chainOf(source string) *chain {
 		return d.chains[i]
 	}
 	return nil
+}
+
+// nearAttempts bounds a search among the attempts of one request, on each side of a time.
+const nearAttempts = 64
+
+// attemptsNear gives the range of the attempts that could be at t: all of them, unless they are very many.
+func (d *draft) attemptsNear(t fact.Time) (begin, end int) {
+	if len(d.Attempts) <= nearAttempts {
+		return 0, len(d.Attempts)
+	}
+	at := sort.Search(len(d.Attempts), func(i int) bool {
+		latest := max(d.Attempts[i].Start, d.Attempts[i].End)
+		return latest >= t || latest == 0
+	})
+	return max(at-nearAttempts, 0), min(at+nearAttempts, len(d.Attempts))
 }
 
 // outline lays out a draft's attempts from its chains alone.
@@ -159,7 +175,7 @@ func (s *settling) fillAttempts(d *draft, c *chain) {
 // failedAttemptAt finds the attempt that a failure at t tells of, or -1.
 func (s *settling) failedAttemptAt(d *draft, t fact.Time, status int) int {
 	best, bestDistance := -1, s.agent.NoteWindow+1
-	for i := range d.Attempts {
+	for i, end := d.attemptsNear(t); i < end; i++ {
 		a, isFinal := &d.Attempts[i], i == len(d.Attempts)-1
 		// A failure inside an open attempt that may be several is of one that has yet to be split off.
 		cannotBeIt := isFinal && (d.outcome == fact.Success || d.outcome == fact.Open && d.hidesAttempts)

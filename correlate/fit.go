@@ -80,7 +80,7 @@ func (d *draft) hasResponse(id string) bool {
 // attemptStarting finds the attempt that began nearest t, or -1.
 func (d *draft) attemptStarting(t fact.Time, window fact.Millis) int {
 	best := -1
-	for i := range d.Attempts {
+	for i, end := d.attemptsNear(t); i < end; i++ {
 		if distance, isKnown := apart(d.Attempts[i].Start, t); isKnown && distance <= window {
 			best, window = i, distance
 		}

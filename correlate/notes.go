@@ -7,6 +7,9 @@ import (
 	"llmtail/parsers/fact"
 )
 
+// noteKinds is the order of a draft's notes, which then go by time.
+var noteKinds = []fact.Kind{fact.Started, fact.Failed, fact.Detail}
+
 // attachNotes gives each note to the one request that it fits, and completes the drafts.
 // Starts and failures come first, because a detail needs to know the attempts.
 func (s *settling) attachNotes() {
@@ -14,7 +17,7 @@ func (s *settling) attachNotes() {
 	if len(s.notes) > 0 {
 		spans = indexSpans(s.drafts)
 	}
-	for _, kind := range [...]fact.Kind{fact.Started, fact.Failed, fact.Detail} {
+	for _, kind := range noteKinds {
 		for _, note := range s.notes {
 			if note.Kind == kind {
 				s.attach(note, spans)
@@ -76,6 +79,17 @@ func (d *draft) notesOf(kind fact.Kind) []*fact.Fact {
 		}
 	}
 	return notes
+}
+
+// noteAt finds the first note of a kind that was recorded at a time, or nil.
+func (d *draft) noteAt(kind fact.Kind, at fact.Time) *fact.Fact {
+	i, isFound := slices.BinarySearchFunc(d.notes, at, func(note *fact.Fact, at fact.Time) int {
+		return cmp.Or(cmp.Compare(slices.Index(noteKinds, note.Kind), slices.Index(noteKinds, kind)), cmp.Compare(recorded(note), at))
+	})
+	if !isFound {
+		return nil
+	}
+	return d.notes[i]
 }
 
 func (d *draft) doubtsAny(kind fact.Kind) bool {

@@ -40,11 +40,10 @@ func (s *settling) settleRetries(d *draft, isLastChance bool) {
 // noteWaits reports whether only a note tells of the retry at a time, while a source that
 // has not come so far may yet show that it was another request's.
 func (s *settling) noteWaits(d *draft, at fact.Time) bool {
-	i := slices.IndexFunc(d.notes, func(note *fact.Fact) bool { return note.Kind != fact.Detail && recorded(note) == at })
-	if i < 0 || slices.ContainsFunc(d.chains, func(c *chain) bool { return c.failsNear(at, s.agent.NoteWindow) }) {
+	note := cmp.Or(d.noteAt(fact.Started, at), d.noteAt(fact.Failed, at))
+	if note == nil || slices.ContainsFunc(d.chains, func(c *chain) bool { return c.failsNear(at, s.agent.NoteWindow) }) {
 		return false
 	}
-	note := d.notes[i]
 	mayDiffer := slices.ContainsFunc(s.memory.Heard, func(h heard) bool {
 		return h.Source != note.Source && s.agent.Source(h.Source).Sees&note.Role != 0 && h.mayLagBehind(at)
 	})

@@ -90,3 +90,14 @@ func TestDebugStampsOfAnyPrecisionAndZone(t *testing.T) {
 		}
 	}
 }
+
+func TestEachOfVeryManyAttemptsFindsItsWarning(t *testing.T) {
+	const failures = 500
+	var chat, debug []string
+	for i := range failures {
+		chat = append(chat, failure(i*3000, i*3000+100, 503))
+		debug = append(debug, entry(i*3000+105, "[WARN] [RETRY] Attempt 1 failed with status 503. Retrying after explicit delay of 2800ms..."))
+	}
+	chat = append(chat, response(failures*3000, failures*3000+500))
+	expect(t, logs(t, chatPath, lines(chat...), debugPath, lines(debug...)), row{"attempt": failures + 1, "retry_total_delay_ms": failures * 2800})
+}
