@@ -79,16 +79,16 @@ func (s *settling) outline(d *draft) {
 	}
 
 	lead := s.chooseLead(d)
-	d.Attempts = make([]Attempt, len(lead.attempts))
+	d.Attempts, d.hidesAttempts = make([]Attempt, len(lead.attempts)), lead.isBlind()
 	for i, f := range lead.attempts {
 		d.Attempts[i] = Attempt{Start: f.Start, End: f.End, Error: f.Error}
 		d.Attempts[i].takeDelay(f)
-		if f.Outcome != fact.Open && !lead.isBlind() {
+		if f.Outcome != fact.Open && !d.hidesAttempts {
 			d.counted = i + 1
 		}
 	}
 	d.Flags = lead.last().Flags & fact.StatedDuration
-	if d.hidesAttempts = lead.isBlind(); d.ending != lead {
+	if d.ending != lead {
 		d.continueFrom(lead)
 	}
 	if d.ending != nil {
