@@ -78,8 +78,10 @@ func (d *Document) scan(text string) (int, error) {
 		if len(d.nodes) == maxNodes {
 			d.nodes, d.indexed = d.nodes[:0], false
 		}
-		d.nodes = append(d.nodes, node{next: uint32(len(d.nodes) + 1)})
+		// Filled in place: copying a node that was just built stalls the CPU.
+		d.nodes = append(d.nodes, node{})
 		n := &d.nodes[len(d.nodes)-1]
+		n.next = uint32(len(d.nodes))
 		if closer == '}' {
 			if i = skipSpace(text, i); at(text, i) != '"' {
 				return 0, ErrDamaged
