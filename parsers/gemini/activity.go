@@ -56,6 +56,8 @@ type exchange struct {
 	LastChunk fact.Time
 	// HasAnswer means more than reasoning came, HasFinished a finishReason, and IsClosed the last record.
 	HasAnswer, HasFinished, IsClosed bool `json:",omitzero"`
+	// FollowsRejection means that the agent has refused an earlier answer to this request.
+	FollowsRejection bool `json:",omitzero"`
 }
 
 func isActivity(record jsonview.Value) bool {
@@ -123,7 +125,7 @@ func (p *activity) begin(id fact.Key, a fact.Fact, body string, out *parsers.Out
 	next.Attempt.Lane = a.Key
 	if i := slices.IndexFunc(p.Exchanges, func(e *exchange) bool {
 		return e.Attempt.Session == a.Session && e.mayBeResentAt(a.Start) &&
-			(e.Body == next.Body || e.mayBeRejected() && strings.Contains(body, nudge))
+			(e.Body == next.Body || (e.mayBeRejected() || e.Attempt.Error == fact.Rejected) && strings.Contains(body, nudge))
 	}); i >= 0 {
 		previous := &p.Exchanges[i].Attempt
 		if previous.Outcome == fact.Success {
@@ -131,6 +133,7 @@ func (p *activity) begin(id fact.Key, a fact.Fact, body string, out *parsers.Out
 			out.Emit(previous)
 		}
 		next.Attempt.Lane = previous.Lane
+		next.FollowsRejection = p.Exchanges[i].FollowsRejection || previous.Error == fact.Rejected
 		p.Exchanges = slices.Delete(p.Exchanges, i, i+1)
 	}
 	p.Exchanges = parsers.AppendBounded(p.Exchanges, next, maxCalls)
@@ -210,6 +213,10 @@ func (e *exchange) succeed(at fact.Time, hold fact.Millis) {
 	}
 	if e.mayBeRejected() {
 		a.Hold = resendWindow
+	}
+	if e.FollowsRejection && !e.HasAnswer {
+		// It is refused like the one before, and no re-send shows that if it is the last.
+		fail(a, at, fact.Rejected, fact.Undecided)
 	}
 }
 

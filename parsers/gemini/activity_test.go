@@ -16,6 +16,10 @@ func TestActivity(t *testing.T) {
 	good := func(start int, id, body string) string {
 		return lines(post(start, id, body), piece(start+400, id, 0, textEvent), piece(start+900, id, 1, lastEvent), closed(start+1000, id, 200, ""))
 	}
+	musing := func(start int, id, body string) string {
+		return lines(post(start, id, body), piece(start+300, id, 0, thoughtEvent+lastEvent), closed(start+310, id, 200, ""))
+	}
+	const nudged = canary + "[System: You previously generated thoughts]"
 	wrap := func(event string) string {
 		return `data: {"response": ` + strings.TrimSpace(strings.TrimPrefix(event, "data:")) + "}\n\n"
 	}
@@ -44,8 +48,12 @@ func TestActivity(t *testing.T) {
 			[]row{{"success": false, "ttft_ms": 300, "duration_ms": 700}},
 		},
 		"reasoning alone is asked for again, with a nudge": {
-			lines(post(0, "a", canary), piece(300, "a", 0, thoughtEvent+lastEvent), closed(310, "a", 200, "")) + good(1310, "b", canary+"[System: You previously generated thoughts]"),
+			musing(0, "a", canary) + good(1310, "b", nudged),
 			[]row{{"attempt": 2, "request_setup_ms": 1310, "ttft_ms": 400}},
+		},
+		"the last of several such answers is a failure": {
+			musing(0, "a", canary) + musing(1310, "b", nudged) + musing(4000, "c", nudged+"."),
+			[]row{{"attempt": 3, "success": false, "output_tokens": nil}},
 		},
 		"a lost piece costs only the chunk times": {
 			lines(post(0, "a", canary), piece(100, "a", 0, emptyEvent), piece(600, "a", 2, textEvent), closed(900, "a", 200, emptyEvent+textEvent+textEvent+lastEvent)),

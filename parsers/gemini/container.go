@@ -67,7 +67,9 @@ func (p *container) Parse(r *parsers.Record, out *parsers.Output) parsers.Readin
 	case kind == "tool_result" && event.Get("tool_id").IsString():
 		p.toolResult(event, at, out)
 	case kind == "error" && event.Get("severity").IsString():
-		if event.Get("severity").Peek() == "error" && p.Attempt.FirstChunk != 0 && len(p.Tools) == 0 {
+		// An answer that is empty or only reasoning has printed nothing.
+		wasAnswered := p.Attempt.FirstChunk != 0 || strings.Contains(event.Get("message").Peek(), "The model returned ")
+		if event.Get("severity").Peek() == "error" && wasAnswered && len(p.Tools) == 0 {
 			p.fail(at, fact.Rejected, out)
 		}
 	case kind == "result" && event.Get("status").IsString():

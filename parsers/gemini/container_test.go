@@ -42,6 +42,10 @@ func TestContainer(t *testing.T) {
 			run(model, delta(300), failed(610, "unknown", "[API Error: "+badRequest+"]")),
 			[]row{{"success": false, "status_code": 400, "duration_ms": 600}},
 		},
+		"giving up on reasoning alone": {
+			run(model, stdout(9010, "error", "severity", "error", "message", "The model returned reasoning thoughts."), stdout(9010, "result", "status", "error")),
+			[]row{{"success": false, "duration_ms": 9000}},
+		},
 		"a fatal tool error leaves the request a success": {
 			run(model, toolUse(1010, "a"), failed(2000, "FatalToolExecutionError", canary)),
 			[]row{{"success": true, "duration_ms": 1000}},
