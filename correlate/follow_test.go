@@ -257,3 +257,11 @@ func difference[T any](got, want []T) string {
 	}
 	return fmt.Sprintf("got %d, want %d", len(got), len(want))
 }
+
+func TestAnAnswerInDoubtStaysWithTheSourceThatSawItResent(t *testing.T) {
+	f, doubtful := &follower{t: t}, answered("events", 50, 500).input(1).hold(fact.Minute)
+	f.read(4000, doubtful, answered("stdout", 0, 4000).blind().input(2), presence("events", 0, 4000))
+	if left := f.read(30_000); len(left.Requests) != 0 {
+		t.Errorf("%d requests left before the doubt was over", len(left.Requests))
+	}
+}

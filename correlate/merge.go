@@ -103,8 +103,15 @@ func (c *chain) sharesResponse(other *chain) bool {
 // contradicts holds for two answers that cannot be the same one.
 func (c *chain) contradicts(other *chain) bool {
 	x, y := c.last(), other.last()
+	countsDiffer := differ(x.Tokens.Input, y.Tokens.Input) && !c.mayGoOnLike(other) && !other.mayGoOnLike(c)
 	return x.Outcome == fact.Success && y.Outcome == fact.Success &&
-		(differ(x.ResponseID, y.ResponseID) || differ(x.Tokens.Input, y.Tokens.Input))
+		(differ(x.ResponseID, y.ResponseID) || countsDiffer)
+}
+
+// mayGoOnLike reports whether the chain's answer awaits a revision while another chain has come further.
+// Its tokens may then be those of an attempt that was rejected.
+func (c *chain) mayGoOnLike(other *chain) bool {
+	return c.last().Hold != 0 && c.to < other.to && (c.isBlind() || other.isBlind())
 }
 
 // match judges two chains, of which b does not begin first.
