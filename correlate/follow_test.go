@@ -134,6 +134,18 @@ func TestAPromptOutlastsItsSubagents(t *testing.T) {
 	}
 }
 
+func TestAnOldFactDoesNotRecallAllThatFollowedIt(t *testing.T) {
+	f := &follower{t: t}
+	f.read(500, failed("events", 0, 500, 503).prompt("stuck"))
+	for at := fact.Time(1000); at < 10*minute; at += 1000 {
+		f.recalled = 0
+		f.read(at+500, answered("events", at, at+500).prompt("busy"))
+	}
+	if f.recalled > 20 {
+		t.Errorf("one call recalled %d receipts", f.recalled)
+	}
+}
+
 type arrival struct {
 	at fact.Time
 	builder

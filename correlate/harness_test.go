@@ -98,6 +98,7 @@ type follower struct {
 	receipts [][]byte
 	claims   []correlate.Claim
 	due      fact.Time
+	recalled int
 	all      correlate.Result
 }
 
@@ -109,6 +110,7 @@ func (f *follower) Receipts(from, to fact.Time) (receipts []correlate.Receipt) {
 			receipts = append(receipts, r)
 		}
 	}
+	f.recalled += len(receipts)
 	return receipts
 }
 

@@ -30,18 +30,46 @@ func (p *past) addStray(at fact.Time, source string) {
 	p.strays = slices.Insert(p.strays, i, stray{at, source})
 }
 
-// recall loads the receipts around the facts, and drops the attempts that they cover.
-func (s *settling) recall(ledger Ledger) {
-	var from, to fact.Time
-	for _, f := range s.all {
-		if f.Kind != fact.Presence && f.Kind != fact.Ended {
-			from, to = fact.Earlier(from, f.Beginning()), max(to, f.Latest())
+type period struct{ from, to fact.Time }
+
+// periodsToRecall lists, in order and apart, where the receipts that bear on the facts may end. One old
+// fact must not make every call recall all that a busy session has given out since.
+func (s *settling) periodsToRecall(session *Session) (periods []period) {
+	for i := range session.Facts {
+		f := &session.Facts[i]
+		if f.Kind == fact.Presence || f.Kind == fact.Ended || f.Earliest() == 0 {
+			continue
 		}
+		// A request that has left may have begun here and ended much later. Only a note needs it a second time, to stay in doubt.
+		reach := SequelWait
+		if i < session.Kept && (f.Kind == fact.Attempt || f.Kind == fact.Tool || f.Kind == fact.Prompt) {
+			reach = SourceWait
+		}
+		periods = extend(periods, period{f.Beginning().Add(-s.widestWindow()), f.Latest().Add(max(reach, s.widestWindow()))})
 	}
-	if from == 0 {
-		return
+	slices.SortFunc(periods, func(a, b period) int { return cmp.Compare(a.from, b.from) })
+	joined := periods[:0]
+	for _, p := range periods {
+		joined = extend(joined, p)
 	}
-	receipts := ledger.Receipts(from.Add(-s.widestWindow()), to.Add(SequelWait))
+	return joined
+}
+
+// extend adds a period, joined to the last if they overlap.
+func extend(periods []period, p period) []period {
+	if n := len(periods); n > 0 && p.from <= periods[n-1].to && periods[n-1].from <= p.to {
+		periods[n-1] = period{min(periods[n-1].from, p.from), max(periods[n-1].to, p.to)}
+		return periods
+	}
+	return append(periods, p)
+}
+
+// recall loads the receipts around the facts, and drops the attempts that they cover.
+func (s *settling) recall(session *Session, ledger Ledger) {
+	var receipts []Receipt
+	for _, p := range s.periodsToRecall(session) {
+		receipts = append(receipts, ledger.Receipts(p.from, p.to)...)
+	}
 	if len(receipts) == 0 {
 		return
 	}

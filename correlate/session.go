@@ -35,6 +35,8 @@ type Session struct {
 	// ID is empty for the facts that no session has taken.
 	ID    string
 	Facts []fact.Fact `json:",omitzero"`
+	// Kept is how many of the facts, at the front, the last call gave back. New ones go behind them.
+	Kept int `json:",omitzero"`
 	// Memory must be kept for as long as the session may go on.
 	Memory Memory `json:",omitzero"`
 }
@@ -97,7 +99,7 @@ type Settlement struct {
 func Settle(agent *fact.Agent, session Session, mark Watermark, ledger Ledger) Settlement {
 	s := newSettling(agent, &session, mark)
 	defer s.scratch.release()
-	s.recall(ledger)
+	s.recall(&session, ledger)
 	s.drafts = s.merge(s.chains())
 	s.attachNotes()
 	s.dropCopies(ledger)

@@ -110,7 +110,7 @@ func (s *settling) waits(until fact.Time) bool {
 }
 
 func (s *settling) keepTheRest() {
-	s.out.Rest = Session{ID: s.session, Memory: s.memory}
+	s.out.Rest = Session{ID: s.session, Kept: len(s.kept), Memory: s.memory}
 	if len(s.kept) == 0 {
 		return
 	}

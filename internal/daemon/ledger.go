@@ -26,7 +26,7 @@ func (l ledger) Receipts(from, to fact.Time) []correlate.Receipt {
 		if fact.Time(numberAt(key, 1)) > to.Add(packSpan) {
 			break
 		}
-		for {
+		for fact.Time(numberAt(key, 3)) <= to {
 			value, size := protowire.ConsumeBytes(pack)
 			if size < 0 {
 				break
@@ -66,7 +66,7 @@ func (l ledger) enter(settled *correlate.Settlement, since fact.Time) error {
 		}
 		pack, began = protowire.AppendBytes(pack, value), cmp.Or(began, receipt.End)
 		if i+1 == len(order) || len(pack) >= packBytes || order[i+1].End > began.Add(packSpan) {
-			l.store.Put(receiptTable, numberKey(uint64(l.pile), uint64(receipt.End), uint64(receipt.ID)), pack)
+			l.store.Put(receiptTable, numberKey(uint64(l.pile), uint64(receipt.End), uint64(receipt.ID), uint64(began)), pack)
 			pack, began = pack[:0], 0
 		}
 	}

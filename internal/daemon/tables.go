@@ -18,7 +18,7 @@ const (
 	pileTable store.Table = "piles"
 	// linkTable: the pile of a session that is a sub-agent. It holds a time and the parent's id.
 	linkTable store.Table = "links"
-	// receiptTable: a pile, and the end and id of a pack's last receipt. It holds each receipt after its length.
+	// receiptTable: a pile, the end and id of a pack's last receipt, and the end of its first. It holds each receipt after its length.
 	receiptTable store.Table = "receipts"
 	// claimTable: the claim's end and its response. New claims go in at the end and old ones leave at the front.
 	claimTable store.Table = "claims"

@@ -34,7 +34,7 @@ func CheckState(dir string) []Check {
 	}
 	if !health.Created.IsZero() {
 		checks = append(checks, checkf(Note, "Live metrics began at %s. To add what came before:", terminal.Minute(health.Created)).
-			with("llmtail backfill --until "+fact.TimeOf(health.Created).String()))
+			with("llmtail backfill --until "+fact.TimeOf(health.Created).Add(1).String())) // --until leaves its own moment out.
 	}
 	return checks
 }
