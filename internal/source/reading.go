@@ -134,7 +134,10 @@ func (w worker) readFile(f file, log *logReader) error {
 }
 
 func (w worker) readPipe(f file, log *logReader) error {
-	pipe := &lazyPipe{path: f.path}
+	var pipe io.Reader = &lazyPipe{path: f.path}
+	if f.path == stdinPath {
+		pipe = os.Stdin
+	}
 	ahead := readAhead(w.ctx, pipe)
 	defer ahead.stop()
 	counted := &watched{src: ahead, saw: func(data []byte) error { w.progress.add(int64(len(data))); return nil }}
@@ -174,9 +177,6 @@ type lazyPipe struct {
 }
 
 func (p *lazyPipe) Read(data []byte) (n int, err error) {
-	if p.path == stdinPath {
-		return os.Stdin.Read(data)
-	}
 	if p.file == nil {
 		if p.file, err = os.Open(p.path); err != nil {
 			return 0, err

@@ -27,6 +27,8 @@ var containerFormat = &parsers.Format{
 
 const maxRunningTools = 128
 
+var eventKinds = []string{"init", "message", "tool_use", "tool_result", "error", "result"}
+
 // container reads a headless run's events from stdout, and its warnings from stderr.
 type container struct {
 	Source, Session, Model string
@@ -37,6 +39,7 @@ type container struct {
 	LastChunk fact.Time
 	Tools     []runningTool `json:",omitempty"`
 	Warnings  warnings      `json:",omitzero"`
+	Runs      runs          `json:",omitzero"`
 }
 
 type runningTool struct{ ID, Name string }
@@ -44,13 +47,25 @@ type runningTool struct{ ID, Name string }
 func (p *container) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	event := r.JSON
 	if !event.Exists() {
+		if p.Runs.AreShared {
+			return parsers.Understood
+		}
 		return p.stderr(r, out)
 	}
 	at := event.Get("timestamp").Time()
 	if at == 0 {
 		return parsers.Foreign
 	}
-	switch kind, role := event.Get("type").Peek(), event.Get("role").Peek(); {
+	kind, role := event.Get("type").Peek(), event.Get("role").Peek()
+	if !slices.Contains(eventKinds, kind) {
+		return parsers.Foreign
+	}
+	if p.Runs.see(kind, at) {
+		p.withdraw(out)
+	}
+	switch {
+	case p.Runs.AreShared:
+		return parsers.Incomplete
 	case kind == "init":
 		p.start(r, out)
 	case kind == "message" && role == "user":
@@ -83,7 +98,7 @@ func (p *container) Parse(r *parsers.Record, out *parsers.Output) parsers.Readin
 
 func (p *container) start(r *parsers.Record, out *parsers.Output) {
 	p.abandon(out)
-	*p = container{Source: containerSource, Session: r.JSON.Get("session_id").Name(), Model: r.JSON.Get("model").Name()}
+	*p = container{Source: containerSource, Session: r.JSON.Get("session_id").Name(), Model: r.JSON.Get("model").Name(), Runs: p.Runs}
 	if r.Stamp == 0 {
 		p.Source = stdoutSource
 	}
@@ -199,6 +214,18 @@ func (p *container) abandon(out *parsers.Output) {
 func (p *container) close(out *parsers.Output) {
 	if p.Attempt.Kind != 0 {
 		out.Emit(&p.Attempt)
+		if p.Attempt.End != 0 {
+			p.Runs.doubt(&p.Attempt)
+		}
 	}
 	p.Attempt = fact.Fact{}
+}
+
+// withdraw takes back the attempts that may have been pieced together from several runs.
+func (p *container) withdraw(out *parsers.Output) {
+	for _, a := range p.Runs.Doubted {
+		out.Emit(&fact.Fact{Kind: fact.Attempt, Source: p.Source, Session: p.Session, Key: a.Key, At: a.At, Revision: a.Revision, Outcome: fact.Void})
+	}
+	p.Attempt.Outcome, p.Runs.Doubted, p.Tools = fact.Void, nil, nil
+	p.close(out)
 }

@@ -81,3 +81,24 @@ func TestContainerBesideChatAndDebugFile(t *testing.T) {
 		t.Errorf("got %d tools, %d retries and %d prompts, want one of each", len(r.Tools), len(r.Retries), len(r.Prompts))
 	}
 }
+
+func TestRunsThatShareAContainerGiveNoMixedRows(t *testing.T) {
+	begin := func(ms int, session string) string {
+		return stdout(ms, "init", "session_id", session, "model", model) + "\n" + stdout(ms+10, "message", "role", "user")
+	}
+	later := parsertest.Lines(begin(60_000, "c"), delta(60_510), done(60_520))
+	for name, c := range map[string]struct {
+		log   string
+		wants []row
+	}{
+		"started together": {parsertest.Lines(begin(0, "a"), begin(200, "b"), delta(900), done(950), delta(1500), done(1550)), nil},
+		"started apart":    {parsertest.Lines(begin(0, "a"), begin(5000, "b"), delta(5900), done(5950), delta(7000), done(7050)), nil},
+		"a quick kill":     {parsertest.Lines(begin(0, "a"), begin(2000, "b"), delta(2900), done(2950)), nil},
+		"one after a kill": {parsertest.Lines(begin(0, "a"), begin(5000, "b"), delta(5910), done(5950)), []row{{"session_id": "b", "duration_ms": 900}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rows := parsertest.Rows(t, gemini.Agent, parsertest.Files{"container.log": c.log + later})
+			parsertest.Expect(t, rows, append(c.wants, row{"session_id": "c", "duration_ms": 500})...)
+		})
+	}
+}
