@@ -39,6 +39,7 @@ func (g *group) count(r *Request) {
 func (s *settling) settlePrompts() {
 	prompts := slices.DeleteFunc(s.prompts.all, func(p *prompt) bool { return !p.isFixed })
 	slices.SortStableFunc(prompts, func(a, b *prompt) int { return cmp.Compare(a.Began, b.Began) })
+	s.out.Prompts = make([]Group, 0, len(prompts))
 	var lastMarked fact.Time
 	for _, p := range s.prompts.main {
 		if p.IsMarked {

@@ -35,6 +35,11 @@ func NewDecoder(agents []*Agent, path string, sink Sink) *Decoder {
 func (d *Decoder) Line(line Line) {
 	d.record.Stream, d.record.Stamp = line.Stream, line.Stamp
 	text := borrow(line.Bytes)
+	if r := d.current[line.Stream]; len(text) >= SkimBytes && r != nil && !d.indented.isOpen {
+		if skimmer, ok := r.parser.(Skimmer); ok && skimmer.AddsNothing(text) {
+			return
+		}
+	}
 	for {
 		before, after, found := strings.Cut(text, "\x00")
 		d.piece(before)

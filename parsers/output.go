@@ -45,10 +45,11 @@ type Yield struct {
 func (y Yield) Drifted() bool { return y.Answers > 0 && y.Attempts == 0 }
 
 // Emit states a fact. To revise one, keep it, change it and emit it again: Emit counts its revisions.
-func (o *Output) Emit(f *fact.Fact) {
-	f.Revision++
-	o.scratch = *f
-	f = &o.scratch
+func (o *Output) Emit(stated *fact.Fact) {
+	stated.Revision++
+	// The sink gets a copy, so that the parser's fact can stay on the stack.
+	o.scratch = *stated
+	f := &o.scratch
 	if f.Source == "" {
 		f.Source = o.format.Name
 	}

@@ -81,6 +81,15 @@ type Parser interface {
 	Parse(r *Record, out *Output) Reading
 }
 
+// Skimmer is a Parser that can spare a long line the pass over its content.
+type Skimmer interface {
+	// AddsNothing is given lines of SkimBytes or more. It may be true only for one whole record that gives no facts.
+	AddsNothing(line string) bool
+}
+
+// SkimBytes is the length from which a line is worth skimming.
+const SkimBytes = 2 << 10
+
 // Stream is the stream of a container that a line came from.
 type Stream uint8
 

@@ -23,12 +23,21 @@ type Prompt struct {
 func Prompts(result *correlate.Result) []Prompt {
 	prompts := make([]Prompt, 0, len(result.Prompts))
 	index := make(map[correlate.TraceID]int, len(result.Prompts))
+	counts := make([]int, 0, len(result.Prompts))
 	for i := range result.Requests {
 		r := &result.Requests[i]
 		at, found := index[r.Trace]
 		if !found {
 			at, index[r.Trace] = len(prompts), len(prompts)
-			prompts = append(prompts, Prompt{Place: r.Place})
+			prompts, counts = append(prompts, Prompt{Place: r.Place}), append(counts, 0)
+		}
+		counts[at]++
+	}
+	for i := range result.Requests {
+		r := &result.Requests[i]
+		at := index[r.Trace]
+		if prompts[at].Requests == nil {
+			prompts[at].Requests = make([]Request, 0, counts[at])
 		}
 		prompts[at].Requests = append(prompts[at].Requests, Request{r, Of(r)})
 	}

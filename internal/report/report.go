@@ -153,5 +153,5 @@ func (r *Report) rank(p *timing.Prompt, most int) {
 }
 
 func slowerFirst(a, b *timing.Prompt) int {
-	return cmp.Or(cmp.Compare(b.Split.Active(), a.Split.Active()), cmp.Compare(b.End, a.End), slices.Compare(a.Trace[:], b.Trace[:]))
+	return cmp.Or(cmp.Compare(b.Split.Active(), a.Split.Active()), cmp.Compare(a.End, b.End), slices.Compare(a.Trace[:], b.Trace[:]))
 }

@@ -30,7 +30,8 @@ type chat struct {
 	Answered bool `json:",omitzero"`
 
 	// next is the fact being built. It lives here so that it is not allocated for each line.
-	next fact.Fact
+	next   fact.Fact
+	ending *jsonview.Document
 }
 
 // thread is the latest attempt of the main conversation or of one sub-agent.

@@ -315,3 +315,31 @@ func BenchmarkChat(b *testing.B) {
 		}
 	}
 }
+
+func TestSkimmingALongToolResultLosesNoRecordAndHidesNoDamage(t *testing.T) {
+	result := func(id string) string {
+		return `{"uuid":"u","sessionId":"s","timestamp":"` + stamp(1) + `","type":"tool_result","message":{"role":"user","parts":[{"functionResponse":{"id":"` + id +
+			`","response":{"output":"` + strings.Repeat(`say \"hi\"\n`, 1000) + `"}}}]},"toolCallResult":{"callId":"` + id + `","status":"success"}}`
+	}
+	whole, answer := result("a"), response(1000, 2000)
+	for name, c := range map[string]struct {
+		line              string
+		requests, damaged int
+	}{
+		"whole":                   {whole, 0, 0},
+		"cut":                     {whole[:len(whole)-1], 0, 1},
+		"glued to an answer":      {whole + answer, 1, 0},
+		"after an answer":         {answer + whole, 1, 0},
+		"an answer between two":   {whole + answer + result("b"), 1, 0},
+		"cut, and then an answer": {whole[:5000] + answer, 1, 1},
+		"cut, and then another":   {whole[:5000] + result("b"), 0, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			log := parsertest.Lines(user(0), c.line)
+			rows := parsertest.Rows(t, qwen.Agent, parsertest.Files{chatPath: log})
+			if skipped := parsertest.Decode(t, []*parsers.Agent{qwen.Agent}, chatPath, []byte(log)).Skipped; len(rows) != c.requests || len(skipped) != c.damaged {
+				t.Errorf("got %d requests, skipping %v", len(rows), skipped)
+			}
+		})
+	}
+}
