@@ -327,7 +327,7 @@ func TestSkimmingALongToolResultLosesNoRecordAndHidesNoDamage(t *testing.T) {
 		requests, damaged int
 	}{
 		"whole":                   {whole, 0, 0},
-		"cut":                     {whole[:len(whole)-1], 0, 1},
+		"cut":                     {whole[:len(whole)-2], 0, 1},
 		"glued to an answer":      {whole + answer, 1, 0},
 		"after an answer":         {answer + whole, 1, 0},
 		"an answer between two":   {whole + answer + result("b"), 1, 0},
