@@ -40,6 +40,10 @@ func (d *Decoder) Line(line Line) {
 			return
 		}
 	}
+	if line.IsPlain && !strings.HasSuffix(text, "\x00") {
+		d.piece(text)
+		return
+	}
 	for {
 		before, after, found := strings.Cut(text, "\x00")
 		d.piece(before)

@@ -109,6 +109,8 @@ type Line struct {
 	Stream Stream
 	// Stamp is when the container runtime got the line's first fragment, if there was a runtime.
 	Stamp fact.Time
+	// IsPlain promises that no byte but the last is a NUL, which spares a search.
+	IsPlain bool
 }
 
 // Record is one JSON object or one line of text. It borrows the reader's memory, so only

@@ -117,6 +117,8 @@ func (l *logReader) scan(lines *framing.Scanner, allowed *allowance) error {
 func (l *logReader) add(raw []byte) {
 	switch line, outcome := l.framer.Add(raw, framing.Position{}); outcome {
 	case framing.Whole:
+		// The scanner has ended the line at any NUL, but a container's frames may hide more.
+		line.IsPlain = line.Stamp == 0
 		l.noteIndented(line.Bytes)
 		l.isDeclined = !l.log.Line(line)
 	case framing.TooLarge:

@@ -87,10 +87,7 @@ func (d *Document) scan(text string) (int, error) {
 				return 0, ErrDamaged
 			}
 			n.keyStart = uint32(i + 1)
-			for i++; i < len(text) && text[i] != '"'; {
-				i++
-			}
-			if i < len(text) && text[i-1] != '\\' {
+			if i = nearQuote(text, i+1); at(text, i) == '"' && text[i-1] != '\\' {
 				i++
 			} else if i = skipString(text, i); i < 0 {
 				return 0, ErrDamaged

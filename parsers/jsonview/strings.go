@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strings"
+	"unsafe"
 )
 
 // Most bytes of a log are inside strings, so these functions test eight at a time.
@@ -12,8 +13,10 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// word is the first eight bytes of text.
-func word(text string) uint64 { return binary.LittleEndian.Uint64([]byte(text[:8])) }
+// word is the eight bytes from i, which the caller has found to lie inside text. A second check slows the scan.
+func word(text string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(text)), i))[:])
+}
 
 // equal sets the high bit of each byte of w that is c. It may also set some after the first.
 func equal(w uint64, c byte) uint64 {
@@ -27,7 +30,7 @@ const shortString = 48
 // nearQuote is the position of the first quote from i, if that is near, and otherwise some position before it.
 func nearQuote(text string, i int) int {
 	for end := min(i+shortString, len(text)-8); i < end; i += 8 {
-		if quotes := equal(word(text[i:]), '"'); quotes != 0 {
+		if quotes := equal(word(text, i), '"'); quotes != 0 {
 			return i + bits.TrailingZeros64(quotes)>>3
 		}
 	}
@@ -59,7 +62,7 @@ const crowdSize, denseQuotes, denseRun = 8, 32, 256
 // skipEscapedQuotes moves over text in which every quote follows exactly one backslash.
 func skipEscapedQuotes(text string, i int) int {
 	for end := min(i+denseRun, len(text)-15); i < end; i += 16 {
-		if b := text[i-2:][:18]; mayClose(word(b[2:]), word(b[1:]), word(b))|mayClose(word(b[10:]), word(b[9:]), word(b[8:])) != 0 {
+		if mayClose(word(text, i), word(text, i-1), word(text, i-2))|mayClose(word(text, i+8), word(text, i+7), word(text, i+6)) != 0 {
 			break
 		}
 	}
