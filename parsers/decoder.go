@@ -34,7 +34,7 @@ func NewDecoder(agents []*Agent, path string, sink Sink) *Decoder {
 // Line reads one whole line.
 func (d *Decoder) Line(line Line) {
 	d.record.Stream, d.record.Stamp = line.Stream, line.Stamp
-	text := borrow(line.Bytes)
+	text := line.Text
 	if r := d.current[line.Stream]; len(text) >= SkimBytes && r != nil && !d.indented.isOpen {
 		if skimmer, ok := r.parser.(Skimmer); ok && skimmer.AddsNothing(text) {
 			return
@@ -60,7 +60,7 @@ func (d *Decoder) Line(line Line) {
 // Tail offers a followed file's last line, which has no line end yet. It reads the line and
 // returns true only if more bytes could not change its meaning.
 func (d *Decoder) Tail(line Line) bool {
-	text := strings.TrimPrefix(borrow(line.Bytes), byteOrderMark)
+	text := strings.TrimPrefix(line.Text, byteOrderMark)
 	isWhole := d.indented.isOpen && text == "}"
 	if !isWhole && !d.indented.isOpen && !d.expectsText(line.Stream) && strings.HasSuffix(text, "}") {
 		_, rest, err := d.record.doc.Scan(text)
@@ -112,8 +112,8 @@ func (d *Decoder) Irrelevant() bool {
 
 const byteOrderMark = "\uFEFF"
 
-// borrow views a line as a string without copying it. Parsers copy the little that they keep.
-func borrow(line []byte) string { return unsafe.String(unsafe.SliceData(line), len(line)) }
+// Borrow views a line as a string without copying it. Parsers copy the little that they keep.
+func Borrow(line []byte) string { return unsafe.String(unsafe.SliceData(line), len(line)) }
 
 func (d *Decoder) expectsText(stream Stream) bool {
 	r := d.current[stream]

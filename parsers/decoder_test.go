@@ -119,9 +119,9 @@ func TestTailReadsOnlyWhatCannotGrow(t *testing.T) {
 		sink := &nameSink{}
 		decoder := parsers.NewDecoder(agents, "log", sink)
 		for line := range strings.SplitSeq(c.lines, "\n") {
-			decoder.Line(parsers.Line{Bytes: []byte(line)})
+			decoder.Line(parsers.Line{Text: line})
 		}
-		if isRead := decoder.Tail(parsers.Line{Bytes: []byte(c.tail)}); sink.names != c.want || isRead != (c.want == "a") {
+		if isRead := decoder.Tail(parsers.Line{Text: c.tail}); sink.names != c.want || isRead != (c.want == "a") {
 			t.Errorf("%q then %q: got %q, read %v", c.lines, c.tail, sink.names, isRead)
 		}
 	}

@@ -41,7 +41,7 @@ func (d *Decoder) continueIndented(line string) bool {
 		return true
 	}
 	o.isOpen = false
-	text, opensNext := strings.CutSuffix(borrow(o.text.Bytes()), "{")
+	text, opensNext := strings.CutSuffix(Borrow(o.text.Bytes()), "{")
 	if o.isTooLarge {
 		d.sink.Skipped(TooLarge)
 	} else {

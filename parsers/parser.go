@@ -104,11 +104,11 @@ var Streams = [...]Stream{Stdout, Stderr}
 
 // Line is one line of a file, with any container framing removed and its fragments joined.
 type Line struct {
-	// Bytes has no line end. It is only borrowed.
-	Bytes  []byte
-	Stream Stream
+	// Text has no line end. It only borrows the reader's memory.
+	Text string
 	// Stamp is when the container runtime got the line's first fragment, if there was a runtime.
-	Stamp fact.Time
+	Stamp  fact.Time
+	Stream Stream
 	// IsPlain promises that no byte but the last is a NUL, which spares a search.
 	IsPlain bool
 }

@@ -7,6 +7,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"llmtail/internal/source"
@@ -73,7 +74,7 @@ type fileReader struct {
 
 func (r *fileReader) Line(line parsers.Line) bool {
 	if r.file.Lines++; r.file.Lines == 1 && r.file.Named {
-		r.file.Opening = string(line.Bytes[:min(len(line.Bytes), openingBytes)])
+		r.file.Opening = strings.Clone(line.Text[:min(len(line.Text), openingBytes)])
 	}
 	r.decoder.Line(line)
 	return !r.decoder.Irrelevant()

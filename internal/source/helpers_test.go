@@ -40,8 +40,8 @@ type result struct {
 }
 
 func (l *recordedLog) Line(line parsers.Line) bool {
-	l.lines = append(l.lines, string(line.Bytes))
-	return string(line.Bytes) != "enough"
+	l.lines = append(l.lines, strings.Clone(line.Text))
+	return strings.Clone(line.Text) != "enough"
 }
 
 func (l *recordedLog) TooLarge() { l.lines = append(l.lines, "(too large)") }

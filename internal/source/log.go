@@ -119,7 +119,7 @@ func (l *logReader) add(raw []byte) {
 	case framing.Whole:
 		// The scanner has ended the line at any NUL, but a container's frames may hide more.
 		line.IsPlain = line.Stamp == 0
-		l.noteIndented(line.Bytes)
+		l.noteIndented(line.Text)
 		l.isDeclined = !l.log.Line(line)
 	case framing.TooLarge:
 		l.log.TooLarge()
@@ -128,7 +128,7 @@ func (l *logReader) add(raw []byte) {
 }
 
 // noteIndented takes the lease for a long run of indented lines, which the Log gathers into one record.
-func (l *logReader) noteIndented(line []byte) {
+func (l *logReader) noteIndented(line string) {
 	if len(line) > 0 && line[0] != ' ' && line[0] != '\t' {
 		l.indentedBytes = 0
 	} else if l.indentedBytes += len(line); l.indentedBytes > framing.LargeBytes {

@@ -118,7 +118,7 @@ func (v *view) line(raw []byte, isTooLarge bool) {
 	case framing.Nothing:
 		v.remarks = append(v.remarks, remark{terminal.Dim, "part", "of a longer line"})
 	case framing.Whole:
-		if v.decoder.Line(line); len(bytes.TrimSpace(line.Bytes)) == 0 && !v.decoder.MidRecord() && len(v.remarks) == 0 {
+		if v.decoder.Line(line); len(strings.TrimSpace(line.Text)) == 0 && !v.decoder.MidRecord() && len(v.remarks) == 0 {
 			v.remarks = append(v.remarks, remark{terminal.Dim, "blank", ""})
 		}
 	}

@@ -77,7 +77,7 @@ func TestStateStaysBounded(t *testing.T) {
 	stateAfter := func(n int) int {
 		decoder := parsers.NewDecoder(agents, mainFile, discard{})
 		for line := range bytes.Lines([]byte(transcript(older, nil, records[:n]...))) {
-			decoder.Line(parsers.Line{Bytes: bytes.TrimSpace(line)})
+			decoder.Line(parsers.Line{Text: string(bytes.TrimSpace(line))})
 		}
 		state, err := decoder.State()
 		if err != nil {
@@ -109,7 +109,7 @@ func BenchmarkTranscript(b *testing.B) {
 	for b.Loop() {
 		decoder := parsers.NewDecoder(agents, mainFile, discard{})
 		for line := range bytes.Lines(log) {
-			decoder.Line(parsers.Line{Bytes: line[:len(line)-1]})
+			decoder.Line(parsers.Line{Text: string(line[:len(line)-1])})
 		}
 	}
 }

@@ -83,7 +83,7 @@ func (discard) Skipped(parsers.Reading)         {}
 func decode(log []byte) *parsers.Decoder {
 	decoder := parsers.NewDecoder(agents, os.DevNull, discard{})
 	for line := range bytes.Lines(log) {
-		decoder.Line(parsers.Line{Bytes: line[:len(line)-1]})
+		decoder.Line(parsers.Line{Text: string(line[:len(line)-1])})
 	}
 	return decoder
 }

@@ -102,7 +102,7 @@ func TestEventsMaySplitAnywhere(t *testing.T) {
 		// The half event is saved in base64, where a search for the canary would miss it.
 		decoder := parsers.NewDecoder(agents, "activity.jsonl", discard{})
 		for _, line := range opening {
-			decoder.Line(parsers.Line{Bytes: []byte(line)})
+			decoder.Line(parsers.Line{Text: line})
 		}
 		state, err := decoder.State()
 		if err != nil {

@@ -25,12 +25,19 @@ var (
 
 // node locates one value and its key. Its children follow it, up to the node at next.
 type node struct {
-	keyStart, keyEnd, start, end, next uint32
-	// keys has the keyBit of each member, which spares the search for most absent ones.
+	keyStart, start, end, next uint32
+	// tag tells most keys apart without a look at the text.
+	tag keyTag
+	// keys has the bit of each member's tag, which spares the search for most absent ones.
 	keys uint32
 }
 
-func keyBit(length int, first byte) uint32 { return 1 << ((uint(length)*5 + uint(first)) % 32) }
+// keyTag is a key's length and a little of its first byte. A record is too short for the length to overflow.
+type keyTag uint32
+
+func tagOf(length int, first byte) keyTag { return keyTag(length<<5 | int(first)%32) }
+
+func (t keyTag) bit() uint32 { return 1 << ((t + t>>5*5) % 32) }
 
 // Document holds one record at a time. It is reused, so a Value is good only until the next Scan.
 type Document struct {
@@ -92,8 +99,8 @@ func (d *Document) scan(text string) (int, error) {
 			} else if i = skipString(text, i); i < 0 {
 				return 0, ErrDamaged
 			}
-			n.keyEnd = uint32(i - 1)
-			keys |= keyBit(int(n.keyEnd-n.keyStart), text[n.keyStart])
+			n.tag = tagOf(i-1-int(n.keyStart), text[n.keyStart])
+			keys |= n.tag.bit()
 			if i = skipSpace(text, i); at(text, i) != ':' {
 				return 0, ErrDamaged
 			}

@@ -43,13 +43,14 @@ func (v Value) member(key string) Value {
 	if key != "" {
 		first = key[0]
 	}
-	d, object := v.doc, &v.doc.nodes[v.node]
-	if object.keys&keyBit(len(key), first) == 0 {
+	d, nodes, tag := v.doc, v.doc.nodes, tagOf(len(key), first)
+	object := &nodes[v.node]
+	if object.keys&tag.bit() == 0 {
 		return Value{}
 	}
 	for i, end := uint32(v.node)+1, object.next; i < end; {
-		n := &d.nodes[i]
-		if int(n.keyEnd-n.keyStart) == len(key) && d.text[n.keyStart] == first && d.text[n.keyStart:n.keyEnd] == key {
+		n := &nodes[i]
+		if n.tag == tag && d.text[n.keyStart:][:len(key)] == key {
 			return Value{d.text[n.start:n.end], d, int32(i)}
 		}
 		// Most members have no children. The CPU can guess that, and need not wait for n.next.

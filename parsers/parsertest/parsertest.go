@@ -115,9 +115,10 @@ func decode(t testing.TB, agents []*parsers.Agent, path string, log []byte, rest
 		if result != framing.Whole {
 			continue
 		}
-		line.Bytes = bytes.Clone(line.Bytes)
+		lent := []byte(line.Text)
+		line.Text = parsers.Borrow(lent)
 		decoder.Line(line)
-		clear(line.Bytes)
+		clear(lent)
 		if restarts && !decoder.MidRecord() {
 			decoder.Flush()
 			state, err := decoder.State()

@@ -284,7 +284,7 @@ func (emptyLedger) Claimed(correlate.Claim) bool                { return false }
 func TestChatStateIsBounded(t *testing.T) {
 	decoder := parsers.NewDecoder(agents, chatPath, discard{})
 	for i := range 1000 {
-		decoder.Line(parsers.Line{Bytes: []byte(response(i, i+500, noText, noTTFT, subagent(fmt.Sprint(i), 0)))})
+		decoder.Line(parsers.Line{Text: response(i, i+500, noText, noTTFT, subagent(fmt.Sprint(i), 0))})
 	}
 	if state, err := decoder.State(); err != nil || len(state) > 64<<10 {
 		t.Errorf("the state has %d bytes: %v", len(state), err)
@@ -311,7 +311,7 @@ func BenchmarkChat(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		for _, line := range round {
-			decoder.Line(parsers.Line{Bytes: line})
+			decoder.Line(parsers.Line{Text: string(line)})
 		}
 	}
 }

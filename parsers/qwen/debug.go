@@ -39,17 +39,17 @@ type debugLog struct {
 // entry is a line of the form "<time> [LEVEL] [TAG] [trace_id=… span_id=…] text". Tag and trace are optional.
 type entry struct{ stamp, level, tag, text string }
 
-func splitEntry(line string) (e entry, ok bool) {
+func (e *entry) split(line string) (ok bool) {
 	if len(line) <= shortestStamp || line[10] != 'T' {
-		return e, false
+		return false
 	}
 	space := strings.IndexByte(line[:min(len(line), longestStamp+1)], ' ')
 	if space < shortestStamp {
-		return e, false
+		return false
 	}
 	e.stamp = line[:space]
 	if e.level, e.text = bracketed(line[space+1:]); e.level == "" {
-		return e, false
+		return false
 	}
 	if !strings.HasPrefix(e.text, "[trace_id=") {
 		e.tag, e.text = bracketed(e.text)
@@ -57,7 +57,7 @@ func splitEntry(line string) (e entry, ok bool) {
 	if strings.HasPrefix(e.text, "[trace_id=") {
 		_, e.text = bracketed(e.text)
 	}
-	return e, true
+	return true
 }
 
 func bracketed(text string) (inside, rest string) {
@@ -71,7 +71,8 @@ func bracketed(text string) (inside, rest string) {
 
 // isDebugEntry knows the tags that are Qwen Code's own, since other agents' entries have the same shape.
 func isDebugEntry(r *parsers.Record) bool {
-	e, ok := splitEntry(r.Text)
+	var e entry
+	ok := e.split(r.Text)
 	switch e.tag {
 	case "RETRY", "MCP_RETRY", "QWEN_CODE_CHAT", "OPENAI_ERROR", "PRECONNECT", "MCP_HOT_RELOAD", "SKILL_MANAGER",
 		"MEMORY_DISCOVERY", "NON_INTERACTIVE_CLI":
@@ -89,12 +90,13 @@ func asSession(name string) string {
 }
 
 func (d *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
-	e, ok := splitEntry(r.Text)
+	var e entry
+	ok := e.split(r.Text)
 	var at fact.Time
 	if ok {
 		at = r.Time(e.stamp)
 	}
-	if at == 0 || d.imitates(e, at) {
+	if at == 0 || d.imitates(&e, at) {
 		return d.continuation(r.Text, out)
 	}
 	if d.path != r.Path {
@@ -103,12 +105,12 @@ func (d *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 	out.Alive("", d.session, at)
 	d.Latest, d.Within, d.Quoting = at, false, 0
 	if e.level == "WARN" || e.level == "ERROR" {
-		d.trouble(e, at, out)
+		d.trouble(&e, at, out)
 	}
 	return parsers.Understood
 }
 
-func (d *debugLog) trouble(e entry, at fact.Time, out *parsers.Output) {
+func (d *debugLog) trouble(e *entry, at fact.Time, out *parsers.Output) {
 	d.AfterAPIError = e.tag == "OPENAI_ERROR"
 	if d.AfterAPIError || strings.Contains(e.text, "Error: ") {
 		d.Quoting = maxQuotedLines
@@ -120,7 +122,7 @@ func (d *debugLog) trouble(e entry, at fact.Time, out *parsers.Output) {
 }
 
 // imitates reports that an entry is really part of an error's text, because its time does not fit.
-func (d *debugLog) imitates(e entry, at fact.Time) bool {
+func (d *debugLog) imitates(e *entry, at fact.Time) bool {
 	if d.Quoting == 0 {
 		return false
 	}

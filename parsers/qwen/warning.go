@@ -23,7 +23,7 @@ var (
 )
 
 // readWarning understands the debug entries about model calls. MCP servers and chat channels retry under other tags.
-func readWarning(e entry) (f fact.Fact, ok bool) {
+func readWarning(e *entry) (f fact.Fact, ok bool) {
 	f.Verdict = fact.Retried
 	switch e.tag {
 	case "RETRY":

@@ -3,6 +3,7 @@ package yamlformat_test
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 
 	"llmtail/internal/corpus"
@@ -35,7 +36,7 @@ func BenchmarkDecode(b *testing.B) {
 		var framer framing.Framer
 		for raw := range bytes.Lines(log) {
 			if line, result := framer.Add(bytes.TrimSuffix(raw, []byte("\n")), framing.Position{}); result == framing.Whole {
-				line.Bytes = bytes.Clone(line.Bytes)
+				line.Text = strings.Clone(line.Text)
 				lines = append(lines, line)
 			}
 		}

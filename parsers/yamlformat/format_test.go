@@ -160,7 +160,7 @@ func (e *explained) Explain(words string) { e.words = append(e.words, words) }
 func TestExplanationsNameTheRuleAndWhatItLacks(t *testing.T) {
 	sink := &explained{}
 	agent := load(t, small+"    model: gone\n    start: note\n    input_tokens: note\n    output_tokens: int(note)\n  - if: gone > 1\n  - remember: {x: note}")
-	parsers.NewDecoder([]*parsers.Agent{agent}, "log", sink).Line(parsers.Line{Bytes: []byte(record)})
+	parsers.NewDecoder([]*parsers.Agent{agent}, "log", sink).Line(parsers.Line{Text: record})
 	want := []string{
 		"test.yaml:5 end; start is not a time; input_tokens is not a number from 0 up; no model, output_tokens (its expression failed)",
 		"test.yaml:11 passed over, as its `if` failed on this record",
@@ -176,7 +176,7 @@ func TestTheStateIsBounded(t *testing.T) {
 	for kind, limit := range map[string]int{"sent": 1_500_000, "done": 60_000} {
 		decoder := parsers.NewDecoder([]*parsers.Agent{agent}, "log", &debugger{})
 		for i := range 15_000 {
-			decoder.Line(parsers.Line{Bytes: fmt.Appendf(nil, `{"kind":%q,"at":1798912800000,"id":%d}`, kind, i)})
+			decoder.Line(parsers.Line{Text: fmt.Sprintf(`{"kind":%q,"at":1798912800000,"id":%d}`, kind, i)})
 		}
 		if state, err := decoder.State(); err != nil || len(state) > limit {
 			t.Errorf("after many %s records the state has %d bytes: %v", kind, len(state), err)

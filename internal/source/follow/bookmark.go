@@ -55,13 +55,13 @@ func (v *visit) replay() {
 		switch line, outcome := a.framer.Add(raw, at); {
 		case at == saved.Object:
 			isInObject = true
-			a.decoder.Line(parsers.Line{Bytes: []byte("{"), Stream: saved.ObjectStream})
+			a.decoder.Line(parsers.Line{Text: "{", Stream: saved.ObjectStream})
 		case outcome != framing.Whole:
 			a.fragmentBytes, a.fragmentAge = a.fragmentBytes+len(raw), 0
 			a.weight = fragmentWeight
 		case isInObject && line.Stream == saved.ObjectStream:
 			a.decoder.Line(line)
-			a.objectBytes += len(line.Bytes)
+			a.objectBytes += len(line.Text)
 		}
 	}
 	isUnderWay := false

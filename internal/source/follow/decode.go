@@ -1,7 +1,7 @@
 package follow
 
 import (
-	"bytes"
+	"strings"
 	"time"
 
 	"llmtail/internal/source/framing"
@@ -58,7 +58,7 @@ func (a *active) add(raw []byte, at framing.Position) {
 		a.decoder.Line(line)
 		a.noteObject(line, at)
 		a.log.IsFramed = line.Stamp != 0
-		a.weight = max(a.weight, len(line.Bytes), a.objectBytes)
+		a.weight = max(a.weight, len(line.Text), a.objectBytes)
 		if a.fragmentBytes > 0 {
 			a.ageFragments(len(raw))
 			a.noteFragments()
@@ -85,7 +85,7 @@ func (a *active) ageFragments(passed int) {
 // noteObject keeps track of where an unfinished indented object begins.
 func (a *active) noteObject(line parsers.Line, at framing.Position) {
 	mark := &a.log.Reached
-	switch text := bytes.TrimRight(line.Bytes, "\r"); {
+	switch text := strings.TrimRight(line.Text, "\r"); {
 	case !a.decoder.MidRecord():
 		mark.Object, mark.ObjectStream, a.objectBytes = framing.Position{}, 0, 0
 	case mark.Object.File == 0, line.Stream == mark.ObjectStream && opensObject(text):
@@ -96,8 +96,8 @@ func (a *active) noteObject(line parsers.Line, at framing.Position) {
 }
 
 // opensObject holds for an unindented "{", also where it follows the "}" of the object before.
-func opensObject(line []byte) bool {
-	return bytes.HasSuffix(line, []byte("{")) && line[0] != ' ' && line[0] != '\t'
+func opensObject(line string) bool {
+	return strings.HasSuffix(line, "{") && line[0] != ' ' && line[0] != '\t'
 }
 
 func (a *active) noteFragments() {

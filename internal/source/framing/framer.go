@@ -51,9 +51,15 @@ type fragments struct {
 
 // frame is a raw line taken apart.
 type frame struct {
-	parsers.Line
+	Bytes     []byte
+	Stream    parsers.Stream
+	Stamp     fact.Time
 	kind      frameKind
 	isPartial bool
+}
+
+func (fr *frame) line() parsers.Line {
+	return parsers.Line{Text: parsers.Borrow(fr.Bytes), Stream: fr.Stream, Stamp: fr.Stamp}
 }
 
 type frameKind uint8
@@ -76,7 +82,7 @@ func (f *Framer) Add(raw []byte, at Position) (parsers.Line, Outcome) {
 	if len(fr.Bytes) > parsers.MaxRecordBytes {
 		return parsers.Line{}, TooLarge
 	}
-	return fr.Line, Whole
+	return fr.line(), Whole
 }
 
 // Peek returns what Add would give for a raw line that may still grow, unless it is in a
@@ -84,7 +90,7 @@ func (f *Framer) Add(raw []byte, at Position) (parsers.Line, Outcome) {
 func (f *Framer) Peek(raw []byte) (parsers.Line, bool) {
 	var fr frame
 	f.parse(raw, &fr)
-	return fr.Line, fr.kind <= stamped && len(fr.Bytes) <= parsers.MaxRecordBytes
+	return fr.line(), fr.kind <= stamped && len(fr.Bytes) <= parsers.MaxRecordBytes
 }
 
 // Pending tells where a stream's unfinished line began, if it has one.
@@ -95,7 +101,7 @@ func (f *Framer) Pending(stream parsers.Stream) (Position, bool) {
 // Unfinished lends what Flush would give, and changes nothing.
 func (f *Framer) Unfinished(stream parsers.Stream) (parsers.Line, bool) {
 	line := &f.unfinished[stream]
-	return parsers.Line{Bytes: line.buf.bytes, Stream: stream, Stamp: line.stamp}, line.isOpen && !line.tooLarge
+	return parsers.Line{Text: parsers.Borrow(line.buf.bytes), Stream: stream, Stamp: line.stamp}, line.isOpen && !line.tooLarge
 }
 
 // Flush ends a stream's unfinished line, for when no more can come, and lends it until the next call.
@@ -104,7 +110,7 @@ func (f *Framer) Flush(stream parsers.Stream) (parsers.Line, bool) {
 	f.unfinished[stream] = fragments{}
 	f.lent.release()
 	f.lent = line.buf
-	return parsers.Line{Bytes: line.buf.bytes, Stream: stream, Stamp: line.stamp}, line.isOpen && !line.tooLarge
+	return parsers.Line{Text: parsers.Borrow(line.buf.bytes), Stream: stream, Stamp: line.stamp}, line.isOpen && !line.tooLarge
 }
 
 // Rest gives back the memory of the last line, for a log that goes quiet. Unfinished lines stay.

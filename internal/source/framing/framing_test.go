@@ -23,7 +23,7 @@ const (
 )
 
 func describe(line parsers.Line) string {
-	text := string(line.Bytes)
+	text := strings.Clone(line.Text)
 	if len(text) > 1000 {
 		text = fmt.Sprint(len(text), " bytes")
 	}
@@ -37,7 +37,7 @@ func eachLine(src io.Reader, visit func(parsers.Line)) {
 	var framer framing.Framer
 	add := func(raw []byte, tooLarge bool) {
 		if line, outcome := framer.Add(raw, framing.Position{}); tooLarge || outcome == framing.TooLarge {
-			visit(parsers.Line{Bytes: []byte("(too large)")})
+			visit(parsers.Line{Text: "(too large)"})
 		} else if outcome == framing.Whole {
 			visit(line)
 		}
@@ -168,8 +168,8 @@ func TestCursors(t *testing.T) {
 func TestPeekRefusesARuntimesFrame(t *testing.T) {
 	var framer framing.Framer
 	for raw, want := range map[string]bool{"{}": true, t1 + " {}": true, t1 + " stdout F {}": false} {
-		if line, ok := framer.Peek([]byte(raw)); ok != want || string(line.Bytes) != "{}" {
-			t.Errorf("%q gave %q, %v", raw, line.Bytes, ok)
+		if line, ok := framer.Peek([]byte(raw)); ok != want || line.Text != "{}" {
+			t.Errorf("%q gave %q, %v", raw, line.Text, ok)
 		}
 	}
 }
@@ -185,7 +185,7 @@ func containerLog(random *rand.Rand, isDocker bool) (raw []string, want []parser
 			piece += []string{"a", " ", `\`, "n", `"`, "é", "😀", "<", "\t", `","stream":"stderr`}[random.IntN(10)]
 		}
 		line := &open[stream]
-		line.Bytes, line.Stream, line.Stamp = append(line.Bytes, piece...), stream, fact.Earlier(line.Stamp, fact.TimeOf(now))
+		line.Text, line.Stream, line.Stamp = line.Text+string(piece), stream, fact.Earlier(line.Stamp, fact.TimeOf(now))
 		name, tag, end := []string{"stdout", "stderr"}[stream], "P", ""
 		if isLast {
 			want, *line, tag, end = append(want, *line), parsers.Line{}, "F", "\n"
@@ -213,7 +213,7 @@ func TestFragmentsAreJoinedAcrossRestarts(t *testing.T) {
 				continue
 			}
 			if line.Stamp != want[0].Stamp || describe(line) != describe(want[0]) {
-				t.Fatalf("seed %d: %s gave %q at %v, want %q at %v", seed, raw[i], line.Bytes, line.Stamp, want[0].Bytes, want[0].Stamp)
+				t.Fatalf("seed %d: %s gave %q at %v, want %q at %v", seed, raw[i], line.Text, line.Stamp, want[0].Text, want[0].Stamp)
 			}
 			want = want[1:]
 		}
@@ -259,8 +259,8 @@ func FuzzDockerAgreesWithJSON(f *testing.F) {
 			t.Skip()
 		}
 		var framer framing.Framer
-		if line, _ := framer.Add([]byte(strings.TrimSpace(docker(escaped+`.\n`, "stdout", t1))), framing.Position{}); string(line.Bytes) != want {
-			t.Errorf("got %q, want %q", line.Bytes, want)
+		if line, _ := framer.Add([]byte(strings.TrimSpace(docker(escaped+`.\n`, "stdout", t1))), framing.Position{}); line.Text != want {
+			t.Errorf("got %q, want %q", line.Text, want)
 		}
 	})
 }
