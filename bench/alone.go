@@ -62,8 +62,8 @@ func atScale(b *bench) error {
 	manyFiles.Bytes, manyFiles.Files, manyFiles.Turns, manyFiles.SmallResults = 0, int(b.bytes/5000), 1, true
 	heading("Input", "`backfill`", "MB per CPU-second", "Memory budget")
 	for _, write := range []func() (logs.Written, error){
-		func() (logs.Written, error) { return b.input("qwen-chat", "scale", b.usual()) },
-		func() (logs.Written, error) { return b.input("qwen-chat", "large", large) },
+		func() (logs.Written, error) { return b.input("qwen-chat", "base", b.usual()) },
+		func() (logs.Written, error) { return b.input("qwen-chat", "tenfold", large) },
 		func() (logs.Written, error) { return b.input("qwen-chat", "one-file", oneFile) },
 		func() (logs.Written, error) { return b.input("qwen-chat", "many-files", manyFiles) },
 		func() (logs.Written, error) { return b.openRequests(1) },

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"llmtail/bench/logs"
+	"llmtail/internal/terminal"
 )
 
 var tables = []struct {
@@ -37,7 +38,7 @@ func row(cells ...any) {
 }
 
 func describe(name string, in logs.Written) string {
-	return fmt.Sprintf("%s: %s, %s files, %s requests", name, humanize.Bytes(uint64(in.Bytes)), humanize.Comma(int64(in.Files)), humanize.Comma(int64(in.Requests)))
+	return fmt.Sprintf("%s: %s, %s, %s", name, humanize.Bytes(uint64(in.Bytes)), terminal.Counted(in.Files, "file"), terminal.Counted(in.Requests, "request"))
 }
 
 func ratio[T time.Duration | float64](a, b T) string {
