@@ -185,7 +185,7 @@ func containerLog(random *rand.Rand, isDocker bool) (raw []string, want []parser
 			piece += []string{"a", " ", `\`, "n", `"`, "é", "😀", "<", "\t", `","stream":"stderr`}[random.IntN(10)]
 		}
 		line := &open[stream]
-		line.Text, line.Stream, line.Stamp = line.Text+string(piece), stream, fact.Earlier(line.Stamp, fact.TimeOf(now))
+		line.Text, line.Stream, line.Stamp = line.Text+piece, stream, fact.Earlier(line.Stamp, fact.TimeOf(now))
 		name, tag, end := []string{"stdout", "stderr"}[stream], "P", ""
 		if isLast {
 			want, *line, tag, end = append(want, *line), parsers.Line{}, "F", "\n"
