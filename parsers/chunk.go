@@ -17,8 +17,11 @@ const (
 )
 
 // Judge tells what a raw chunk of OpenAI Chat, OpenAI Responses, Anthropic or Gemini shows.
-func Judge(chunk jsonview.Value) Visibility {
-	switch kind := chunk.Get("type").Peek(); {
+func Judge(chunk jsonview.Value) Visibility { return JudgeKind(chunk.Get("type").Peek(), chunk) }
+
+// JudgeKind is Judge for a caller that has read the chunk's type.
+func JudgeKind(kind string, chunk jsonview.Value) Visibility {
+	switch {
 	case strings.HasPrefix(kind, "response."):
 		return judgeResponses(kind, chunk)
 	case kind == "content_block_start":

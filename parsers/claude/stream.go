@@ -49,11 +49,11 @@ type task struct {
 
 // Parse implements parsers.Parser.
 func (p *stream) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
-	kind, session := r.JSON.Get("type").Peek(), r.JSON.Get("session_id").Name()
+	kind, session := r.JSON.Get("type").Peek(), r.JSON.Get("session_id").Session()
 	switch {
 	case session == "" && strings.HasPrefix(kind, "control_"):
 		return parsers.Understood
-	case session == "", kind == "init", r.JSON.Get("subtype").Peek() == "init" && !isStream(r):
+	case session == "", kind == "init", kind != "stream_event" && r.JSON.Get("subtype").Peek() == "init" && !isStream(r):
 		return parsers.Foreign
 	case r.Stamp == 0:
 		return parsers.Undated
@@ -178,7 +178,7 @@ func (p *stream) event(e event, t *thread, chunk jsonview.Value) {
 	if !t.isOpen() || f.Verdict == fact.Final {
 		return
 	}
-	if seen := parsers.Judge(chunk); seen != parsers.Invisible {
+	if seen := parsers.JudgeKind(kind, chunk); seen != parsers.Invisible {
 		isFirst := f.FirstChunk == 0
 		f.Chunk(e.at, t.LastChunk, seen == parsers.Reasoning)
 		if t.LastChunk = e.at; isFirst {

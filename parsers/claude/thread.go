@@ -22,7 +22,9 @@ type threads []*thread
 func (ts *threads) find(session, id string) *thread {
 	for i, t := range slices.Backward(*ts) {
 		if t.Session == session && t.ID == id {
-			*ts = append(slices.Delete(*ts, i, i+1), t)
+			if i < len(*ts)-1 {
+				*ts = append(slices.Delete(*ts, i, i+1), t)
+			}
 			return t
 		}
 	}

@@ -55,7 +55,7 @@ type transcript struct {
 
 // Parse implements parsers.Parser.
 func (p *transcript) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
-	kind, session := r.JSON.Get("type").Peek(), r.JSON.Get("sessionId").Name()
+	kind, session := r.JSON.Get("type").Peek(), r.JSON.Get("sessionId").Session()
 	if kind == "workspace-directories" || session == "" && r.JSON.Get("session_id").Exists() {
 		return parsers.Foreign
 	}

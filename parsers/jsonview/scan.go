@@ -48,6 +48,7 @@ type Document struct {
 	metUnclearTime bool
 	open           []container
 	names          [256]string
+	session        string
 	// Clock serves all the records of a log.
 	Clock fact.Clock
 }

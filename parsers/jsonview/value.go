@@ -37,7 +37,7 @@ func (v Value) member(key string) Value {
 		return Value{}
 	}
 	if v.node == notIndexed {
-		return v.Path(gjson.Escape(key))
+		return v.search(key)
 	}
 	first := byte('"')
 	if key != "" {
@@ -60,6 +60,11 @@ func (v Value) member(key string) Value {
 	}
 	return Value{}
 }
+
+// search is member without an index. Inlined, it would slow every call of member.
+//
+//go:noinline
+func (v Value) search(key string) Value { return v.Path(gjson.Escape(key)) }
 
 // Path evaluates a gjson path. It scans the value, so prefer Get for plain keys.
 func (v Value) Path(path string) Value {
@@ -140,6 +145,17 @@ func (v Value) Name() string {
 		return ""
 	}
 	return v.doc.Keep(v.Text())
+}
+
+// Session is Name for the one id that nearly every record of a log repeats.
+func (v Value) Session() string {
+	if !v.IsString() {
+		return ""
+	}
+	if v.Peek() != v.doc.session {
+		v.doc.session = v.Name()
+	}
+	return v.doc.session
 }
 
 var nameSeed = maphash.MakeSeed()

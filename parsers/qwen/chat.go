@@ -62,7 +62,7 @@ func isChat(r *parsers.Record) bool {
 
 func (c *chat) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	record := r.JSON
-	session, kind := record.Get("sessionId").Name(), record.Get("type").Peek()
+	session, kind := record.Get("sessionId").Session(), record.Get("type").Peek()
 	if session == "" || record.Get("isSidechain").IsTrue() || record.Get("message", "content").Exists() {
 		return parsers.Foreign
 	}

@@ -48,16 +48,18 @@ func (e *entry) split(line string) (ok bool) {
 		return false
 	}
 	e.stamp = line[:space]
-	if e.level, e.text = bracketed(line[space+1:]); e.level == "" {
-		return false
-	}
+	e.level, e.text = bracketed(line[space+1:])
+	return e.level != ""
+}
+
+// splitTag takes the tag and the trace off the text. Few entries are worth it.
+func (e *entry) splitTag() {
 	if !strings.HasPrefix(e.text, "[trace_id=") {
 		e.tag, e.text = bracketed(e.text)
 	}
 	if strings.HasPrefix(e.text, "[trace_id=") {
 		_, e.text = bracketed(e.text)
 	}
-	return true
 }
 
 func bracketed(text string) (inside, rest string) {
@@ -73,6 +75,7 @@ func bracketed(text string) (inside, rest string) {
 func isDebugEntry(r *parsers.Record) bool {
 	var e entry
 	ok := e.split(r.Text)
+	e.splitTag()
 	switch e.tag {
 	case "RETRY", "MCP_RETRY", "QWEN_CODE_CHAT", "OPENAI_ERROR", "PRECONNECT", "MCP_HOT_RELOAD", "SKILL_MANAGER",
 		"MEMORY_DISCOVERY", "NON_INTERACTIVE_CLI":
@@ -96,6 +99,10 @@ func (d *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 	if ok {
 		at = r.Time(e.stamp)
 	}
+	isTrouble := e.level == "WARN" || e.level == "ERROR"
+	if isTrouble || d.Quoting > 0 {
+		e.splitTag()
+	}
 	if at == 0 || d.imitates(&e, at) {
 		return d.continuation(r.Text, out)
 	}
@@ -104,7 +111,7 @@ func (d *debugLog) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading
 	}
 	out.Alive("", d.session, at)
 	d.Latest, d.Within, d.Quoting = at, false, 0
-	if e.level == "WARN" || e.level == "ERROR" {
+	if isTrouble {
 		d.trouble(&e, at, out)
 	}
 	return parsers.Understood

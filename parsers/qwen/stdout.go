@@ -32,11 +32,12 @@ func isStdout(r *parsers.Record) bool {
 }
 
 func (p *stdout) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
-	s, reading := p.route(r, isStdout, out)
+	kind := r.JSON.Get("type").Peek()
+	s, reading := p.route(r, kind, isStdout, out)
 	if s == nil {
 		return reading
 	}
-	switch r.JSON.Get("type").Peek() {
+	switch kind {
 	case "stream_event":
 		p.event(s, r.JSON.Get("event"), r.Stamp, out)
 	case "assistant":
@@ -65,12 +66,13 @@ func (*stdout) system(s *stream, r *parsers.Record, out *parsers.Output) {
 }
 
 func (*stdout) event(s *stream, event jsonview.Value, at fact.Time, out *parsers.Output) {
-	if event.Get("type").Peek() == "message_stop" {
+	kind := event.Get("type").Peek()
+	if kind == "message_stop" {
 		s.Stopped = true
 		s.release(out)
 		return
 	}
-	seen := parsers.Judge(event)
+	seen := parsers.JudgeKind(kind, event)
 	if seen == parsers.Invisible {
 		return
 	}

@@ -43,12 +43,12 @@ func isInit(record jsonview.Value) bool {
 }
 
 // route finds the stream of a line from the main thread. For any other line it gives nil, and the reading.
-func (all *streams) route(r *parsers.Record, isOurs func(*parsers.Record) bool, out *parsers.Output) (*stream, parsers.Reading) {
-	session, i := r.JSON.Get("session_id").Name(), len(all.Sessions)-1
+func (all *streams) route(r *parsers.Record, kind string, isOurs func(*parsers.Record) bool, out *parsers.Output) (*stream, parsers.Reading) {
+	session, i := r.JSON.Get("session_id").Session(), len(all.Sessions)-1
 	for i >= 0 && all.Sessions[i].Session != session {
 		i--
 	}
-	switch isEvent := r.JSON.Get("type").Peek() == "stream_event"; {
+	switch isEvent := kind == "stream_event"; {
 	case !isEvent && (r.JSON.Get("request_id").Exists() || r.JSON.Get("response", "request_id").Exists()):
 		return nil, parsers.Understood // The control protocol of an SDK.
 	case session == "" || (i < 0 || !isEvent && isInit(r.JSON)) && !isOurs(r):

@@ -25,11 +25,12 @@ func isV1Stdout(r *parsers.Record) bool {
 }
 
 func (p *v1Stdout) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
-	s, reading := p.route(r, isV1Stdout, out)
+	kind := r.JSON.Get("type").Peek()
+	s, reading := p.route(r, kind, isV1Stdout, out)
 	if s == nil {
 		return reading
 	}
-	switch r.JSON.Get("type").Peek() {
+	switch kind {
 	case "stream_event":
 		p.event(s, r.JSON.Get("event"), r.Stamp, out)
 	case "assistant":

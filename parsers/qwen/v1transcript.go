@@ -35,7 +35,7 @@ func isV1Transcript(r *parsers.Record) bool {
 
 func (p *v1Transcript) Parse(r *parsers.Record, out *parsers.Output) parsers.Reading {
 	record, kind := r.JSON, r.JSON.Get("type").Peek()
-	session, at := record.Get("sessionId").Name(), record.Get("timestamp").Time()
+	session, at := record.Get("sessionId").Session(), record.Get("timestamp").Time()
 	if session == "" || isTranscript(record) || record.Get("requestId").Exists() && !isV1Transcript(r) {
 		return parsers.Foreign
 	}
