@@ -15,7 +15,7 @@ import (
 const (
 	slackBytes = 8 << 20
 	// The runtime's smallest heap grows with the percentage, which is why there is a most.
-	leastPercent, mostPercent = 35, 200
+	leastPercent, mostPercent = 25, 200
 	// hurryFactor multiplies slackBytes and mostPercent.
 	hurryFactor = 4
 )
@@ -25,7 +25,7 @@ var isHurried atomic.Bool
 // Hurry trades memory for speed, from the next collection on and until it is called with false.
 func Hurry(is bool) { isHurried.Store(is) }
 
-// Steady allows about slackBytes of garbage, or a third of what is live if that is more. GOGC overrides it.
+// Steady allows about slackBytes of garbage, or a quarter of what is live if that is more. GOGC overrides it.
 func Steady() {
 	if os.Getenv("GOGC") == "" {
 		adjust(struct{}{})

@@ -24,7 +24,7 @@ func TestThePercentageFollowsTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	garbage.Steady()
 	large := make([]byte, 64<<20)
-	awaitPercent(t, 35)
+	awaitPercent(t, 25)
 	runtime.KeepAlive(large)
 	awaitPercent(t, 200)
 }
