@@ -10,19 +10,22 @@ import (
 // trimBytes is the garbage that is worth a collection while there is nothing else to do.
 const trimBytes = 4 << 20
 
+// hurryBytes, read without a rest, is more than a start or a burst.
+const hurryBytes = 32 << 20
+
 // heap keeps an idle daemon small. Left alone, the runtime holds twice the live heap, and more after a backlog.
 type heap struct {
 	allocatedAtTrim uint64
-	// busySteps counts the steps in a row that have left work undone.
-	busySteps int
+	readAtIdle      int64
 }
 
-// pace lets a backlog, but not a mere burst, use more memory.
-func (h *heap) pace(isBusy bool) {
-	if h.busySteps++; !isBusy {
-		h.busySteps = 0
+// pace lets sustained work use more memory, until the daemon is next idle. read counts all the bytes so far.
+func (h *heap) pace(read int64, isIdle bool) {
+	if isIdle {
+		h.readAtIdle = read
+		h.trim()
 	}
-	garbage.Hurry(h.busySteps > 2)
+	garbage.Hurry(read-h.readAtIdle >= hurryBytes)
 }
 
 func (h *heap) trim() {

@@ -124,10 +124,8 @@ func (l *loop) run(ctx context.Context, reload <-chan os.Signal) (wantsReload bo
 func (l *loop) step() time.Time {
 	commits := l.counts.commits
 	next, err := l.Step()
-	l.heap.pace(!l.isCaughtUp && !l.isPaused())
-	if isIdle := l.isCaughtUp && l.counts.commits == commits && next.Sub(l.Now()) > time.Second; isIdle {
-		l.heap.trim()
-	}
+	isIdle := l.isCaughtUp && l.counts.commits == commits && next.Sub(l.Now()) > time.Second
+	l.heap.pace(l.follower.BytesRead(), isIdle)
 	if now := l.Now(); !l.isCaughtUp || l.queue.bytes() > shrinkSlack {
 		l.shrinkDue = now.Add(shrinkAfter)
 	} else if err == nil && now.After(l.shrinkDue) {

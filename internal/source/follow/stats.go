@@ -47,3 +47,6 @@ func (f *Follower) Stats() Stats {
 	}
 	return stats
 }
+
+// BytesRead is that one figure of Stats, at no cost.
+func (f *Follower) BytesRead() int64 { return f.stats.BytesRead }
