@@ -18,7 +18,7 @@ func describeGenAI(a otlp.Attributes, r *correlate.Request, t *timing.Timing) {
 	a.Number("gen_ai.usage.output_tokens", r.Tokens.Output)
 	a.Number("gen_ai.usage.cache_read.input_tokens", r.Tokens.Cached)
 
-	// The aliases of Qwen Code's request timing design.
+	// Aliases that the request timing design adds to the conventions.
 	a.Number("gen_ai.usage.cached_tokens", r.Tokens.Cached)
 	if t.TTFT.Known {
 		a.Float("gen_ai.server.time_to_first_token", float64(t.TTFT.Value)/1000)

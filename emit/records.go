@@ -71,7 +71,7 @@ func (e *Encoder) beginRecord(r record) otlp.Attributes {
 	return a
 }
 
-// retryRecord writes the ApiRetryEvent of Qwen Code's request timing design.
+// retryRecord writes an ApiRetryEvent.
 func (e *Encoder) retryRecord(r *correlate.Retry) {
 	speaker := e.speakerOf(&r.Place)
 	a := e.beginRecord(record{

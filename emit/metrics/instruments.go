@@ -38,7 +38,7 @@ var instruments = [instrumentCount]struct {
 	tokens:      {otlp.Counter, "llmtail.tokens", "{token}", "Tokens. Input includes cached, and output includes reasoning.", "type"},
 }
 
-// name starts with the agent's for the breakdown, as in Qwen Code's own telemetry.
+// name starts with the agent's for the breakdown, as in an agent's native telemetry.
 func (i instrument) name(agent string) string {
 	if i == breakdown {
 		return agent + "." + instruments[i].name
