@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// scratch is the bulk of what Settle needs only while it runs. Reusing it halves the garbage of a backfill.
+// scratch is the bulk of what Settle needs only while it runs. It is reused to spare the garbage.
 type scratch struct {
 	chains []chain
 	drafts []draft

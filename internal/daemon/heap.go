@@ -13,7 +13,7 @@ const trimBytes = 4 << 20
 // hurryBytes, read without a rest, is more than a start or a burst.
 const hurryBytes = 32 << 20
 
-// heap keeps an idle daemon small. Left alone, the runtime holds twice the live heap, and more after a backlog.
+// heap keeps an idle daemon small. Left alone, the runtime holds on to the memory of a backlog.
 type heap struct {
 	allocatedAtTrim uint64
 	readAtIdle      int64

@@ -25,8 +25,6 @@ type replay struct {
 	closed map[correlate.TraceID]bool
 	// horizon is the earliest that anything still to come can end.
 	horizon fact.Time
-	// isCrowded says that some window has reached MaxOpenFacts.
-	isCrowded bool
 }
 
 type packedReceipt struct {
@@ -42,14 +40,16 @@ func newReplay(s *session, claims claims) *replay {
 }
 
 // step settles the next window, and returns the prompts that it completes. buffer is for reuse.
-func (r *replay) step(buffer *[]fact.Fact) *correlate.Result {
+// isCrowded says that the window reached MaxOpenFacts, and so settled as it stood.
+func (r *replay) step(buffer *[]fact.Fact) (_ *correlate.Result, isCrowded bool) {
 	facts, end := r.windows.next(append((*buffer)[:0], r.rest.Facts...))
 	for i := range facts {
 		facts[i].Seen = facts[i].Latest()
 	}
 	*buffer, r.rest.Facts = facts, facts
 	mark := correlate.Watermark{Now: end.Add(-lookahead)}
-	if r.isCrowded = r.isCrowded || end != forever && len(facts) >= MaxOpenFacts; end == forever || len(facts) >= MaxOpenFacts {
+	isCrowded = end != forever && len(facts) >= MaxOpenFacts
+	if end == forever || isCrowded {
 		mark = correlate.Watermark{Final: true}
 	}
 	settled := correlate.Settle(&r.windows.session.agent.Agent, r.rest, mark, r)
@@ -59,7 +59,7 @@ func (r *replay) step(buffer *[]fact.Fact) *correlate.Result {
 	for i := range r.rest.Facts {
 		r.horizon = min(r.horizon, r.rest.Facts[i].Beginning())
 	}
-	return r.release(&settled.Result, mark.Final || len(r.held.Requests)+len(r.held.Retries)+len(r.held.Tools) > maxHeld)
+	return r.release(&settled.Result, mark.Final || len(r.held.Requests)+len(r.held.Retries)+len(r.held.Tools) > maxHeld), isCrowded
 }
 
 // release swaps the work of open prompts in a result for what was held of those that have now closed.

@@ -20,10 +20,9 @@ type Results = iter.Seq2[*correlate.Result, fact.Time]
 func (l *Logs) Sessions(filter Filter) Results {
 	return func(yield func(*correlate.Result, fact.Time) bool) {
 		sessions := slices.DeleteFunc(slices.Clone(l.sessions), filter.rulesOut)
-		p := &pass{waiting: sessions, ahead: newAhead(sessions), claims: claims{}}
+		p := &pass{logs: l, waiting: sessions, ahead: newAhead(sessions), claims: claims{}}
 		for p.horizon() != forever {
 			result := p.step()
-			l.Crowded = l.Crowded || p.isCrowded
 			if filter.Apply(result); !yield(result, p.horizon()) {
 				return
 			}
@@ -33,13 +32,13 @@ func (l *Logs) Sessions(filter Filter) Results {
 
 // pass is one run over the sessions. Long ones take turns, so that the horizon keeps moving.
 type pass struct {
+	logs    *Logs
 	waiting []*session
 	ahead   *ahead
 	// replays are ordered by horizon.
-	replays   []*replay
-	claims    claims
-	facts     []fact.Fact
-	isCrowded bool
+	replays []*replay
+	claims  claims
+	facts   []fact.Fact
 }
 
 func (p *pass) horizon() fact.Time {
@@ -61,8 +60,8 @@ func (p *pass) step() *correlate.Result {
 		}
 		p.replays = slices.Insert(p.replays, 0, newReplay(s, p.claims))
 	}
-	result := p.replays[0].step(&p.facts)
-	p.isCrowded = p.isCrowded || p.replays[0].isCrowded
+	result, isCrowded := p.replays[0].step(&p.facts)
+	p.logs.Crowded = p.logs.Crowded || isCrowded
 	p.replays = slices.DeleteFunc(p.replays, func(r *replay) bool { return r.horizon == forever })
 	slices.SortStableFunc(p.replays, func(a, b *replay) int { return cmp.Compare(a.horizon, b.horizon) })
 	return result

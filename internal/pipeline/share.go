@@ -41,8 +41,11 @@ func share(loose []*block, sessions []*session) (unowned []*session) {
 func newNeighbourhood(agent *parsers.Agent, sessions []*session) *neighbourhood {
 	n := &neighbourhood{logs: map[fact.Origin]*session{}, unowned: &session{sessionKey: sessionKey{agent: agent}}}
 	for _, s := range sessions {
+		if s.agent != agent {
+			continue
+		}
 		for i, b := range s.blocks {
-			if s.agent == agent && (i == 0 || b.origin != s.blocks[i-1].origin) {
+			if i == 0 || b.origin != s.blocks[i-1].origin {
 				n.files.Add(b.origin, s)
 			}
 		}

@@ -73,9 +73,20 @@ func ParseTime(text string) Time {
 		return 0
 	}
 	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil && t.UnixMilli() > 0 && t.UnixMilli() < math.MaxInt64/1_000_000 {
-			return Time(t.UnixMilli())
+		if t, err := time.Parse(layout, text); err == nil {
+			return TimeInRange(t)
 		}
+	}
+	return 0
+}
+
+// MaxTime is the first moment that OTLP cannot carry.
+const MaxTime = math.MaxInt64 / 1_000_000
+
+// TimeInRange converts a time from a log. One that OTLP cannot carry is unknown.
+func TimeInRange(t time.Time) Time {
+	if ms := t.UnixMilli(); ms > 0 && ms < MaxTime {
+		return Time(ms)
 	}
 	return 0
 }

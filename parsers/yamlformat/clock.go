@@ -58,7 +58,7 @@ func (c *clock) read(v value) fact.Time {
 // readZoned also tells whether the local zone was assumed.
 func (c *clock) readZoned(v value) (t fact.Time, isLocal bool) {
 	if t, isTime := v.other.(time.Time); isTime {
-		return inRange(t), false
+		return fact.TimeInRange(t), false
 	}
 	if v.isAbsent() {
 		return 0, false
@@ -89,26 +89,16 @@ func (c *clock) readZoned(v value) (t fact.Time, isLocal bool) {
 func (c *clock) parse(layouts []string, text string) (t fact.Time, isLocal bool) {
 	for _, layout := range layouts {
 		if t, err := time.ParseInLocation(layout, text, c.zone); err == nil {
-			return inRange(t), !c.isZoneStated && !strings.Contains(layout, "07") && !strings.Contains(layout, "MST")
+			return fact.TimeInRange(t), !c.isZoneStated && !strings.Contains(layout, "07") && !strings.Contains(layout, "MST")
 		}
 	}
 	return 0, false
 }
 
-// maxTime is the last that OTLP can carry.
-const maxTime = math.MaxInt64 / 1_000_000
-
-func inRange(t time.Time) fact.Time {
-	if ms := t.UnixMilli(); ms > 0 && ms < maxTime {
-		return fact.Time(ms)
-	}
-	return 0
-}
-
 // fromUnix tells seconds, milliseconds, microseconds and nanoseconds apart by their size, which works from 2001 on.
 func fromUnix(n float64) fact.Time {
 	for _, microseconds := range [...]float64{1e6, 1e3, 1, 1e-3} {
-		if ms := math.Round(n*microseconds) / 1e3; ms >= 1e12 && ms < maxTime {
+		if ms := math.Round(n*microseconds) / 1e3; ms >= 1e12 && ms < fact.MaxTime {
 			return fact.Time(ms)
 		}
 	}
